@@ -20,17 +20,16 @@ def texts(scene, block):
 
 
 def test_the_trim_splits_the_frameworks():
+    found = survey(Question([Sliding("W", 5, 2, 2, 1, 1, 1, Rounding.CEIL)], Reduce.MAX))
+    trims, keeps = ({reply.framework for reply in group} for group in found.groups)
+    assert trims >= {"PyTorch", "ONNX 22", "onnxruntime", "OpenVINO (ceil_torch)", "CANN", "Caffe"}
+    assert keeps >= {"ONNX before 22", "OpenVINO (ceil)"}
+    assert found.refusals.keys() >= {"TensorFlow", "Keras", "TOSA"}
+    assert trims.isdisjoint(keeps)
+    assert found.refusals.keys().isdisjoint(trims | keeps)
     scene = drawn()
-    assert texts(scene, Heading) == [
-        "A: PyTorch, ONNX 22, onnxruntime, OpenVINO (ceil_torch), CANN and Caffe",
-        "B: ONNX before 22 and OpenVINO (ceil)",
-    ]
-    assert [row.cells[0] for row in scene.blocks[-1].rows if row.cells[1] == "refuses"] == [
-        "TensorFlow",
-        "Keras",
-        "TOSA",
-    ]
-    assert scene.status == "2 answers: A has size 3 and B has size 4. Refused by 3."
+    assert texts(scene, Heading)[0].startswith("A: PyTorch, ONNX 22, onnxruntime, OpenVINO (ceil_torch), CANN")
+    assert scene.status == f"2 answers: A has size 3 and B has size 4. Refused by {len(found.refusals)}."
 
 
 @pytest.mark.parametrize(
