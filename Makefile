@@ -3,8 +3,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 FRAMEWORKS := PYTHONPATH=src .venv-frameworks/bin/python
 TOSA := PYTHONPATH=src .venv-tosa/bin/python
-# Each file in tools/conformance/frameworks/ is a driver. TOSA's has an environment of its own.
-DRIVERS := $(filter-out __init__ tosa,$(basename $(notdir $(wildcard tools/conformance/frameworks/*.py))))
+DEPLOY := PYTHONPATH=src .venv-deploy/bin/python
+# Each file in tools/conformance/frameworks/ is a driver. TOSA's has an environment of its own, and these share one
+# that CI does without. Each of them runs in a process of its own.
+DEPLOYED := litert paddle mindspore flax mlx
+DRIVERS := $(filter-out __init__ tosa $(DEPLOYED),$(basename $(notdir $(wildcard tools/conformance/frameworks/*.py))))
 NODE_BIN := tools/node_modules/.bin
 EXTRAS := lab,figures
 # uv writes one lock for every platform and Python. pip installs, so that its settings can choose a CPU build of torch.
@@ -45,14 +48,17 @@ format: setup
 check-site: site  # every page in Chromium: light and dark, wide and narrow
 	$(BIN)/python -m tools.site.check site
 
-conformance: test-frameworks .venv-caffe/.ready  # and poolscope against the real frameworks, on fresh random calls
+conformance: test-frameworks .venv-caffe/.ready .venv-deploy/.ready  # and poolscope against the real frameworks, on fresh random calls
 	$(FRAMEWORKS) -m tools.conformance.run $(DRIVERS)
 	$(TOSA) -m tools.conformance.run tosa
 	$(FRAMEWORKS) -m pytest tools/conformance/caffe_ports.py
+	for name in $(DEPLOYED); do $(DEPLOY) -m tools.conformance.run $$name && \
+		$(DEPLOY) -m pytest tools/conformance/test_ports.py --targets $$name -k "not tosa_verifies" || exit; done
 
-record: .venv-errors/.ready .venv-tosa/.ready .venv-caffe/.ready  # the real frameworks' answers, saved for `make test`
+record: .venv-errors/.ready .venv-tosa/.ready .venv-caffe/.ready .venv-deploy/.ready  # the real frameworks' answers, saved for `make test`
 	PYTHONPATH=src:.venv-errors/site-packages .venv-frameworks/bin/python -m tools.conformance.record $(filter-out %_windows,$(DRIVERS))
 	$(TOSA) -m tools.conformance.record tosa
+	for name in $(DEPLOYED); do $(DEPLOY) -m tools.conformance.record $$name || exit; done
 	$(FRAMEWORKS) -m tools.reference.record cann
 	$(TOSA) -m tools.reference.record tosa
 
@@ -69,6 +75,7 @@ setup: .venv/.ready tools/node_modules/.ready
 lock: .venv-lock/.ready  # the newest versions that pyproject.toml and tools/package.json allow
 	$(LOCK) pyproject.toml --extra $(EXTRAS) --group dev --output-file locks/dev.txt
 	$(LOCK) --group frameworks --no-emit-package h5py --output-file locks/frameworks.txt
+	$(LOCK) --group deploy --output-file locks/deploy.txt
 	$(LOCK) --group tosa --output-file locks/tosa.txt
 	cd tools && npm update --package-lock-only --ignore-scripts --loglevel=error
 
@@ -81,6 +88,9 @@ tools/node_modules/.ready: tools/package-lock.json
 
 .venv-frameworks/.ready: pyproject.toml locks/frameworks.txt
 	$(call environment,--group frameworks --constraint locks/frameworks.txt)
+
+.venv-deploy/.ready: pyproject.toml locks/deploy.txt
+	$(call environment,--group deploy --constraint locks/deploy.txt)
 
 # tosa-tools pins a NumPy and a flatbuffers that TensorFlow and ONNX cannot use.
 .venv-tosa/.ready: pyproject.toml locks/tosa.txt

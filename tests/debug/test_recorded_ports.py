@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 from tools.conformance import ports
-from tools.conformance.record import recorded
+from tools.conformance.record import RECORDINGS, recorded
 
+TARGETS = sorted(path.stem for path in (RECORDINGS / "ports").iterdir())
 CASES = [
     pytest.param(target, case, id=f"{target}-{case['name']}")
-    for target in ports.RUNNERS
+    for target in TARGETS
     for case in recorded(f"ports/{target}")
 ]
 
@@ -18,8 +19,7 @@ def test_port_writes_the_code_that_was_run(target, case):
     found = ports.ported(case, target)
     assert found.code == case["code"], (
         f"This code has not been run in {target}. If the change is meant, run `make record`; or, for the ports alone, "
-        "`PYTHONPATH=src .venv-frameworks/bin/python "
-        f"-m tools.conformance.record --only ports {' '.join(ports.RUNNERS)}`."
+        f"`PYTHONPATH=src python -m tools.conformance.record --only ports {target}` in its environment."
     )
     assert found.ok
 

@@ -1,5 +1,14 @@
-"""TensorFlow reads these when it is first imported, and its oneDNN kernels word their errors differently."""
-
 import os
 
+# TensorFlow reads these when it is first imported, and its oneDNN kernels word their errors differently.
 os.environ.update(KERAS_BACKEND="tensorflow", TF_ENABLE_ONEDNN_OPTS="0", TF_CPP_MIN_LOG_LEVEL="3")
+
+
+def pytest_addoption(parser):
+    usual = "torch,tf,keras,onnx"
+    parser.addoption("--targets", default=usual, help=f"the frameworks that ports are run in; by default, {usual}")
+
+
+def pytest_generate_tests(metafunc):
+    if "installed_target" in metafunc.fixturenames:
+        metafunc.parametrize("installed_target", metafunc.config.getoption("--targets").split(","))

@@ -1,10 +1,12 @@
 """The code that `ps.port` writes, and what it gives in the real frameworks."""
 
 import math
+from functools import partial
 
 import numpy as np
 
 import poolscope as ps
+from tools.conformance import frameworks
 
 # Between them they need every step that a port can take. Each is run at these spatial sizes.
 SOURCES = {
@@ -55,42 +57,6 @@ SOURCES = {
     ),
 }
 OTHER_TYPES = {"uneven": ("float16", "float64", "int8"), "pads-counted": ("float16",)}
-CHANNELS_LAST = ("tf", "keras")
-
-
-def in_torch(names):
-    import torch
-
-    return lambda x: names["pool"](torch.from_numpy(x)).numpy()
-
-
-def in_tensorflow(names):
-    import tensorflow as tf
-
-    return lambda x: names["pool"](tf.constant(x)).numpy()
-
-
-def in_keras(names):
-    import keras
-
-    def as_model(x):
-        # A port must serve in a model, whose tensors are symbolic, and not only on an array.
-        given = keras.Input(x.shape[1:], dtype=x.dtype.name)
-        return keras.ops.convert_to_numpy(keras.Model(given, names["pool"](given))(x))
-
-    return as_model
-
-
-def in_onnxruntime(names):
-    import onnx
-    import onnxruntime
-
-    onnx.checker.check_model(names["model"], full_check=True)
-    session = onnxruntime.InferenceSession(names["model"].SerializeToString())
-    return lambda x: session.run(None, {"x": x})[0]
-
-
-RUNNERS = {"torch": in_torch, "tf": in_tensorflow, "keras": in_keras, "onnx": in_onnxruntime}
 
 
 def cells(case):
@@ -100,42 +66,58 @@ def cells(case):
     return (sign * x).reshape(1, 2, *case["sizes"]).astype(case["dtype"])
 
 
-def _in_layout(framework, function, x):
-    """Call a function of the framework's own layout on an array whose channels come first."""
-    if framework not in CHANNELS_LAST:
+def _in_layout(layout, function, x):
+    """Call a function of this layout on an array whose channels come first."""
+    if layout.names[-1] != "C":
         return function(x)
     return np.moveaxis(function(np.ascontiguousarray(np.moveaxis(x, 1, -1))), -1, 1)
 
 
+def run(found, x):
+    """What a port gives in the real framework. Both arrays are (N, C, *spatial), whatever the target's layout."""
+    layout, run_port = found.recipe.layout, partial(frameworks.load(found.target).run_port, found.code)
+    if (rank := len(layout.spatial)) == x.ndim - 2:
+        return _in_layout(layout, run_port, x)
+    # The target has one rank. Axes that it lacks join the channels, and those that the source lacks have size 1.
+    kept = x.shape[2:][-rank:]
+    y = _in_layout(layout, run_port, x.reshape(len(x), -1, *[1] * (rank - len(kept)), *kept))
+    return y.reshape(*x.shape[: -len(kept)], *y.shape[2:][-len(kept) :]) if y.ndim > 2 else y
+
+
+def _source(case):
+    op = ps.op(case["op"], **case["args"])
+    return op, op.usual_layout(len(case["sizes"]))
+
+
 def source_output(case):
-    return _in_layout(case["op"].partition(".")[0], ps.op(case["op"], **case["args"]), cells(case))
+    op, layout = _source(case)
+    return _in_layout(layout, op, cells(case))
 
 
 def ported(case, target):
+    op, layout = _source(case)
     sizes = [None] * len(case["sizes"]) if case["any_size"] else case["sizes"]
-    shape = (1, *sizes, 2) if case["op"].startswith(CHANNELS_LAST) else (1, 2, *sizes)
-    return ps.port(ps.op(case["op"], **case["args"]), target, shape, case["dtype"])
+    return ps.port(op, target, (1, *sizes, 2) if layout.names[-1] == "C" else (1, 2, *sizes), case["dtype"])
 
 
 def cases(target):
-    """Each source ported for its own sizes, and for every size where that gives other code."""
+    """Each source that has a port, for its own sizes, and for every size where that gives other code."""
     for name, (op, args, sizes) in SOURCES.items():
         for dtype in ("float32", *OTHER_TYPES.get(name, ())):
             codes = set()
             for any_size in (False, True):
                 case = {"op": op, "args": args, "sizes": sizes, "dtype": dtype, "any_size": any_size}
                 found = ported(case, target)
-                if found.code in codes or (any_size and not found.ok):
+                if found.code in codes or not found.ok:
                     continue
                 codes.add(found.code)
-                output = _run(found.code, target, cells(case))
+                output = _output(found, cells(case))
                 yield {"name": f"{name}-{dtype}{'-any-size' * any_size}", **case, "code": found.code, "output": output}
 
 
-def _run(code, target, x):
+def _output(found, x):
     try:
-        exec(code, names := {})
-        y = _in_layout(target, RUNNERS[target](names), x)
+        y = run(found, x)
     except Exception as error:  # Each framework has its own kinds. The replay fails on it.
         return {"error": str(error)[:200]}
     return {"dtype": y.dtype.name, "shape": y.shape, "values": [float(f"{it:.6g}") for it in y.flat]}

@@ -50,8 +50,8 @@ def record_sources(name):
 
 
 def record_ports(name):
-    if name in ports.RUNNERS:
-        _write(f"ports/{name}", frameworks.load(name).CHECKED_AGAINST, map(_compact, ports.cases(name)))
+    if hasattr(driver := frameworks.load(name), "run_port"):
+        _write(f"ports/{name}", driver.CHECKED_AGAINST, map(_compact, ports.cases(name)))
 
 
 def record_errors(name):

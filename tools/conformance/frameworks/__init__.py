@@ -4,6 +4,7 @@
 - `draw(rng) -> Call`: a random call from a `random.Random`, heavy on edges, and sometimes illegal;
 - `answer(call) -> Answer | None`: what the framework does, or `None` where this machine has no kernel for the call;
 - `FAULTS`: the `Fault`s that are the framework's own;
+- `run_port(code, x) -> ndarray`, if it is a target of `port`: what that code gives for an array in its own layout;
 - `CALLS`, if it is slow: how many calls a full run or a recording draws.
 
 `NAME_windows` is a second driver, for the convolutions, unpools, pads and resizes.

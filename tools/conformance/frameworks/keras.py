@@ -57,6 +57,13 @@ def answer(call):
         return None if "Max" in call.op and "not in the list of allowed values" in str(error) else REFUSED
 
 
+def run_port(code, x):
+    exec(code, names := {})
+    # A port must serve in a model, whose tensors are symbolic, and not only on an array.
+    given = keras.Input(x.shape[1:], dtype=x.dtype.name)
+    return keras.ops.convert_to_numpy(keras.Model(given, names["pool"](given))(x))
+
+
 def _is_shifted(call):
     if not call.op.endswith("3D") or call.args.get("padding") != "same":
         return False

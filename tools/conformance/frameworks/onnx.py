@@ -107,6 +107,12 @@ def answer(call):
     return ran if ran and ran.shape == shape else Answer(shape)
 
 
+def run_port(code, x):
+    exec(code, names := {})
+    onnx.checker.check_model(names["model"], full_check=True)
+    return onnxruntime.InferenceSession(names["model"].SerializeToString(), OPTIONS).run(None, {"x": x})[0]
+
+
 def _inferred_shape(model):
     try:
         inferred = onnx.shape_inference.infer_shapes(model, check_type=True, strict_mode=True)

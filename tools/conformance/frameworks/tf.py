@@ -112,6 +112,11 @@ def answer(call):
         return None
 
 
+def run_port(code, x):
+    exec(code, names := {})
+    return names["pool"](tf.constant(x)).numpy()
+
+
 def _eager(call, function, x):
     y = function(x).numpy()
     is_plain = x.dtype == tf.float32 and y.size and np.isfinite(x).all() and _batch_and_channels(call) == [1] * 4

@@ -73,6 +73,11 @@ def answer(call):
     return Answer.of(_to_numpy(y), indices, _gradient(call, x) if has_gradient and x.numel() else None)
 
 
+def run_port(code, x):
+    exec(code, names := {})
+    return names["pool"](torch.from_numpy(x)).numpy()
+
+
 def _run(call, x, **args):
     result = getattr(torch.nn.functional, call.op.partition(".")[2])(x, **args)
     return result if isinstance(result, tuple) else (result, None)
