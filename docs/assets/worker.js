@@ -9,7 +9,7 @@ const START = `
 import sys
 sys.path.insert(0, "/poolscope.zip")
 import bridge
-bridge.start("${FOLDER}", "${new URL("poolscope-rest.zip", import.meta.url)}")
+bridge.start("${FOLDER}", "${new URL(".", import.meta.url)}")
 `;
 
 /** @param {string} name */

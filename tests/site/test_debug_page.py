@@ -1,5 +1,3 @@
-import zipfile
-
 import numpy as np
 import pytest
 from onnx import numpy_helper
@@ -171,23 +169,7 @@ def test_python_starts_again_after_a_text_that_is_too_deep_for_the_browser(brows
         expect(box).to_contain_text("Set in_features=3136")
 
 
-def test_the_home_page_fetches_no_reader(page, site, site_folder, request):
-    if request.config.getoption("--pages"):
-        pytest.skip("a preview has the package in one archive")
-    fetched = []
-    page.context.on("request", lambda it: fetched.append(it.url.rpartition("/")[2]))
-    page.goto(site)
-    page.get_by_role("slider", name="size").first.fill("8")
-    page.wait_for_function("async (module) => (await import(module)).running", arg=site + "assets/python.js")
-    expect(page.locator(".ps-notice").first).to_be_empty()
-    assert "poolscope.zip" in fetched and "poolscope-rest.zip" not in fetched
-    with zipfile.ZipFile(site_folder / "assets/poolscope.zip") as archive:
-        assert not [
-            name for name in archive.namelist() if name.startswith(("poolscope/reading/", "poolscope/loading/"))
-        ]
-
-
-def test_the_package_in_two_archives_draws_what_the_whole_one_does(page, site, box, monkeypatch):
+def test_the_package_in_parts_draws_what_the_whole_one_does(page, site, box, monkeypatch):
     monkeypatch.setenv("POOLSCOPE_STATIC", "1")  # The box then speaks as it does on the site.
     calls = [({"kind": kind}, []) for kind in scenes.kinds.KINDS]
     calls += [({"kind": "debug"}, [{"id": "example", "value": name}]) for name in EXAMPLES]

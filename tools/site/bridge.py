@@ -1,50 +1,67 @@
-"""Runs inside Pyodide, for the site's worker: answers its requests, and fetches the rest of the package when wanted."""
+"""Runs inside Pyodide, for the site's worker: answers its requests, and fetches the package's parts when wanted."""
 
 import json
 import sys
 from contextlib import suppress
-from importlib.machinery import ModuleSpec
+from importlib.machinery import SourcelessFileLoader
+from importlib.util import spec_from_file_location
 from pathlib import Path
 from zipimport import zipimporter
 
-REST = Path("/poolscope-rest.zip")
+ROOT = "/poolscope.zip/"
 
 
-class RestImporter:
-    """For the modules that precompile.py sets apart. To ask whether there is one fetches nothing."""
+class Parts:
+    """Finds the modules in the archives that precompile.py makes. To ask whether there is one fetches nothing."""
 
     def __init__(self, address):
-        self.address, self.is_package = address, {}
-        with suppress(OSError):  # A preview sets none apart.
-            self.is_package = json.loads(zipimporter("/poolscope.zip").get_data("rest.json"))
+        self.address, self.at_hand = address, [zipimporter(ROOT)]
+        self.homes = json.loads(self.at_hand[0].get_data("homes.json"))
 
     def find_spec(self, name, path, target=None):
-        return ModuleSpec(name, self, is_package=self.is_package[name]) if name in self.is_package else None
-
-    def create_module(self, spec):
+        stem = name.replace(".", "/")
+        for file, folders in ((f"{stem}/__init__.pyc", []), (f"{stem}.pyc", None)):
+            if file in self.homes:
+                loader = Loader(name, ROOT + file, self)
+                return spec_from_file_location(name, loader.path, loader=loader, submodule_search_locations=folders)
         return None
 
-    def exec_module(self, module):
-        if not REST.exists():
-            self.download()
-        zipimporter(str(REST.joinpath(*module.__name__.split(".")[:-1]))).exec_module(module)
+    def read(self, file):
+        if file not in self.homes:
+            raise FileNotFoundError(file)
+        for archive in self.at_hand:
+            with suppress(OSError):
+                return archive.get_data(file)
+        self.at_hand.append(self.download(f"poolscope-{self.homes[file]}.zip"))
+        return self.at_hand[-1].get_data(file)
 
-    def download(self):
+    def download(self, name):
         from js import XMLHttpRequest
 
         # An import cannot wait for a promise, and a worker may block.
         request = XMLHttpRequest.new()
-        request.open("GET", self.address, False)
+        request.open("GET", self.address + name, False)
         request.responseType = "arraybuffer"
         request.send()
         if request.status != 200:
-            raise ImportError(f"{REST.name} gave {request.status}")
-        REST.write_bytes(request.response.to_bytes())
+            raise ImportError(f"{name} gave {request.status}")
+        Path("/", name).write_bytes(request.response.to_bytes())
+        return zipimporter(f"/{name}")
 
 
-def start(chosen, rest_address):
+class Loader(SourcelessFileLoader):
+    def __init__(self, name, path, parts):
+        super().__init__(name, path)
+        self.parts = parts
+
+    def get_data(self, path):
+        return self.parts.read(path.removeprefix(ROOT))
+
+
+def start(chosen, address):
     """The function that answers. `chosen` is the folder of the reader's file, which comes as {"@file": name}."""
-    sys.meta_path.append(RestImporter(rest_address))
+    with suppress(OSError):  # A preview has the package in one archive.
+        sys.meta_path.insert(0, Parts(address))
     # Not before now, since the package asks at once which modules each framework has.
     from poolscope import scenes
 

@@ -1,13 +1,15 @@
-// Usage: node precompile.js PACKAGE_ZIP REST_ZIP STDLIB_ZIP. Rewrites the first and the last, and writes the second.
+// Usage: node precompile.js ASSETS. Rewrites the archives of the package and of the standard library in that folder.
 // Bytecode belongs to one version of Python, so Pyodide itself does the compiling.
 import { readFileSync, writeFileSync } from "node:fs";
 import { loadPyodide } from "pyodide";
 
-const [packageZip, restZip, stdlibZip] = process.argv.slice(2);
-const pyodide = await loadPyodide();
-pyodide.FS.writeFile("/poolscope.zip", readFileSync(packageZip));
-pyodide.FS.writeFile("/stdlib.zip", readFileSync(stdlibZip));
-pyodide.runPython(readFileSync(new URL("precompile.py", import.meta.url), "utf8"));
-writeFileSync(packageZip, pyodide.FS.readFile("/poolscope.zip"));
-writeFileSync(restZip, pyodide.FS.readFile("/poolscope-rest.zip"));
-writeFileSync(stdlibZip, pyodide.FS.readFile("/stdlib.zip"));
+const assets = process.argv[2];
+const stdlib = `${assets}/vendor/pyodide/python_stdlib.zip`;
+const { FS, runPython } = await loadPyodide();
+FS.writeFile("/poolscope.zip", readFileSync(`${assets}/poolscope.zip`));
+FS.writeFile("/stdlib.zip", readFileSync(stdlib));
+runPython(readFileSync(new URL("precompile.py", import.meta.url), "utf8"));
+for (const name of FS.readdir("/assets")) {
+  if (name.endsWith(".zip")) writeFileSync(`${assets}/${name}`, FS.readFile(`/assets/${name}`));
+}
+writeFileSync(stdlib, FS.readFile("/stdlib.zip"));

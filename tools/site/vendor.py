@@ -50,6 +50,4 @@ def _package_zip() -> bytes:
 
 def precompile(site: Path) -> None:
     """Swap source for bytecode in the site's archives, and set apart what most pages never load."""
-    names = ["poolscope.zip", "poolscope-rest.zip", "vendor/pyodide/python_stdlib.zip"]
-    archives = [site / "assets" / name for name in names]
-    subprocess.run(["node", Path(__file__).with_name("precompile.js"), *archives], check=True)
+    subprocess.run(["node", Path(__file__).with_name("precompile.js"), site / "assets"], check=True)

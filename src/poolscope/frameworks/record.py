@@ -82,12 +82,15 @@ class Framework:
     @cached_property
     def messages(self) -> Sequence[Message]:
         """The errors that it prints, from its `messages.toml`. Their meanings are shared, or in its `messages.py`."""
-        from importlib.resources import files
+        from pkgutil import get_data
 
         from poolscope.reading.messages import read_table
 
-        table = files(f"{__package__}.{self.name}") / "messages.toml"
-        return read_table(table.read_text("utf-8"), self._part("messages", "__dict__") or {}) if table.is_file() else ()
+        try:
+            table = get_data(f"{__package__}.{self.name}", "messages.toml") or b""
+        except OSError:
+            return ()
+        return read_table(table.decode(), self._part("messages", "__dict__") or {})
 
     @property
     def scene_modules(self) -> Mapping[str, str]:
