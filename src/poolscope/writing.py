@@ -12,6 +12,7 @@ from typing import get_args
 
 from poolscope.geometry.axis import Axis, Sliding
 from poolscope.geometry.borders import Border
+from poolscope.geometry.numbers import stored
 from poolscope.geometry.plan import Layout
 from poolscope.inputs import Shape
 from poolscope.ops.arguments import Pair
@@ -78,6 +79,18 @@ class Power:
 
 
 @dataclass(frozen=True)
+class Clamp:
+    """Raise what is below `low`, and lower what is above `high`. Either may be infinite."""
+
+    low: float
+    high: float
+
+    def bounds(self, dtype: str) -> tuple[float, float]:
+        """As cells of this type hold them."""
+        return stored(self.low, dtype), stored(self.high, dtype)
+
+
+@dataclass(frozen=True)
 class Squeeze:
     """Leave out the spatial axes, which have size 1."""
 
@@ -101,7 +114,7 @@ class RestoreInfinity:
     stages: tuple["Stage", ...]
 
 
-Stage = Slice | Pad | Gather | Apply | Scale | Magnitude | Power | Squeeze | MaskedAverage | RestoreInfinity
+Stage = Slice | Pad | Gather | Apply | Scale | Magnitude | Power | Clamp | Squeeze | MaskedAverage | RestoreInfinity
 EVERY_STAGE: tuple[type, ...] = get_args(Stage)
 PLAIN_STAGES = (Slice, Pad, Apply, Squeeze)
 """The operator, and the stages that only move cells."""
@@ -183,6 +196,7 @@ class Library:
     gather: str
     squeeze: str = "{module}.squeeze(x, {axes})"
     at_least: str = "{module}.maximum({}, {})"
+    clamp: str = "{module}.clip(x, {}, {})"
 
     def write(self, recipe: Recipe) -> str:
         # A convolution holds weights, so it is made once.
@@ -219,6 +233,8 @@ class Library:
                 return f"{self.module}.abs(x)"
             case Power(exponent):
                 return f"x ** {int(exponent) if exponent == int(exponent) else _root(exponent)}"
+            case Clamp():
+                return self.clamp.format(*map(literal, stage.bounds(recipe.dtype)), module=self.module)
             case Squeeze():
                 return self.squeeze.format(axes=list(recipe.layout.spatial), module=self.module)
             case MaskedAverage(_, least):

@@ -15,13 +15,13 @@ from poolscope.errors import Cause, article, counted, listing
 from poolscope.geometry.axis import Adaptive, Padding, Rounding, Sliding
 from poolscope.geometry.mistakes import Aspect, Part
 from poolscope.geometry.plan import Role
-from poolscope.geometry.reduction import Divisor, Reduce, Reduction, census
+from poolscope.geometry.reduction import UNBOUNDED, Divisor, Reduce, Reduction, census
 from poolscope.geometry.upsampling import Transposed
 from poolscope.ops.pool import Pool
 
 OTHER_ORDER = " The same numbers are listed, but read in another order."
 _OF_WINDOWS = (Aspect.MISPRINT, Aspect.STRIDE, Aspect.KERNEL, Aspect.DILATION, Aspect.ROUNDING)
-_OF_REDUCTION = (Aspect.REDUCTION, Aspect.DIVISOR, Aspect.ACCUMULATOR, Aspect.EMPTY)
+_OF_REDUCTION = (Aspect.REDUCTION, Aspect.DIVISOR, Aspect.ACCUMULATOR, Aspect.CLAMP, Aspect.EMPTY)
 
 
 def differences(a: PaddedPlan, b: PaddedPlan, labels: Sequence[str] = "AB") -> list[Finding]:
@@ -99,8 +99,13 @@ def _output_line(label: str, plan: PaddedPlan, index: Index) -> str:
     if plan.reduction.kind is Reduce.AVERAGE and cells:
         result = f"sum / {plan.divisor(index)}"
     else:
-        result = f"their {plan.reduction.kind}" if cells else words.number(plan.value(index, {}))
-    return f"{label}, output {list(index)}: the window holds {held}, and gives {result}"
+        result = f"their {_kind(plan.reduction)}" if cells else words.number(plan.value(index, {}))
+    clamp = f", {words.clamping(plan.reduction.clamp)}" * (plan.reduction.clamp != UNBOUNDED)
+    return f"{label}, output {list(index)}: the window holds {held}, and gives {result}{clamp}"
+
+
+def _kind(rule: Reduction) -> str:
+    return "root mean square" if rule.is_mean else rule.kind
 
 
 # Which aspects matter.
@@ -307,8 +312,8 @@ def _squeeze(a: Side, b: Side) -> Named:
 def _reduction(a: Side, b: Side) -> Named:
     def habit(side: Side) -> str:
         rule = side.plan.reduction
-        if rule.kind is not Reduce.LP:
-            return f"{side.label} takes the {rule.kind}"
+        if rule.kind is not Reduce.LP or rule.is_mean:
+            return f"{side.label} takes the {_kind(rule)}"
         scaled = ", and scales up a window that overhangs" * rule.rescaled
         cells = "magnitudes" if rule.absolute else "signed cells"
         return f"{side.label} takes the Lp norm{side.says(Role.POWER)} of the {cells}{scaled}"
@@ -340,9 +345,17 @@ def _accumulator(a: Side, b: Side) -> Named:
         if not is_integer(side.plan.dtype):
             return f"{side.label} sums in {rule.accumulator or 'a wide type'}"
         zero_points = f", with zero points {listing(rule.zero_points, 'and')}" * any(rule.zero_points)
-        return f"{side.label} rounds the average {rule.integer_rounding}{zero_points}"
+        gain = f", and multiplies it by {words.number(rule.gain)}" * (rule.gain != 1)
+        return f"{side.label} rounds the average {rule.integer_rounding}{zero_points}{gain}"
 
     return ("accumulator",), f"{habit(a)}, but {habit(b)}."
+
+
+def _clamp(a: Side, b: Side) -> Named:
+    def habit(side: Side) -> str:
+        return f"{side.label}'s output is {words.clamping(side.plan.reduction.clamp)}{side.says(Role.CLAMP)}"
+
+    return ("activation",), f"{habit(a)}, but {habit(b)}."
 
 
 def _empty(a: Side, b: Side) -> Named:
@@ -364,6 +377,7 @@ SENTENCES: dict[Aspect, Callable[[Side, Side], Named]] = {
     Aspect.REDUCTION: _reduction,
     Aspect.DIVISOR: _divisor,
     Aspect.ACCUMULATOR: _accumulator,
+    Aspect.CLAMP: _clamp,
     Aspect.EMPTY: _empty,
     **nonpool_words.SENTENCES,
 }

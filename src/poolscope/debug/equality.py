@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import product
-from math import isinf, lcm, prod
+from math import inf, isinf, lcm, prod
 
 from poolscope.debug import nonpool_windows
 from poolscope.debug.padded import (
@@ -104,16 +104,18 @@ def function(plan: PaddedPlan, index: Index) -> object:
     filled = Divisor.CELLS.over(plan.windows(index)) - count if any(any(padded.added) for padded in plan.axes) else 0
     if count == filled == 0:
         return as_constant(plan.value(index, {}))
-    if plan.reduction.kind is Reduce.MAX:
+    reduction = plan.reduction
+    if reduction.kind is Reduce.MAX:
         if count == 0:
-            return as_constant(plan.fill)
-        floor = plan.fill if filled and plan.fill > lowest(plan.dtype) else None
-        return cells, as_sum(1) if count == 1 and floor is None else ("maximum", floor)
+            return as_constant(reduction.clamped(plan.fill))
+        # A pad layer's cell is a floor, as a fused activation is.
+        floor = reduction.clamped(plan.fill if filled and plan.fill > lowest(plan.dtype) else -inf)
+        return cells, as_sum(1) if count == 1 else "maximum", 0, (floor, reduction.clamp[1])
     offset = plan.fill * filled if filled else 0
     if count == offset == 0:
-        return as_constant(plan.reduction.zero_points[1])
-    rule = _norm(plan, index, count) if plan.reduction.kind is Reduce.LP else _average(plan, index, count)
-    return (cells, rule, offset) if offset else (cells, rule)
+        return as_constant(reduction.clamped(reduction.zero_points[1]))
+    rule = _norm(plan, index, count) if reduction.kind is Reduce.LP else _average(plan, index, count)
+    return cells, rule, offset, reduction.clamp
 
 
 def _average(plan: PaddedPlan, index: Index, count: int) -> object:
@@ -125,6 +127,12 @@ def _average(plan: PaddedPlan, index: Index, count: int) -> object:
     rounding = plan.reduction.integer_rounding
     if rounding is IntegerRounding.FIXED_POINT and count * (abs(taken) - lowest(plan.dtype)) < _EXACT_RECIPROCAL:
         rounding = IntegerRounding.HALF_AWAY
+    if rounding is IntegerRounding.TWICE:
+        if plan.reduction.gain != 1:
+            return rounding, divisor, taken, added, plan.reduction.gain
+        # Below 4 there is no shift, and so one rounding, with halves up.
+        if divisor == 3 or (divisor == 2 and taken == lowest(plan.dtype)):
+            rounding = IntegerRounding.HALF_AWAY
     if abs(divisor) == 1:
         return as_sum(divisor, added - count * taken * divisor)
     if divisor % 2 and rounding in (IntegerRounding.HALF_AWAY, IntegerRounding.HALF_EVEN):
@@ -135,7 +143,7 @@ def _average(plan: PaddedPlan, index: Index, count: int) -> object:
 
 def _norm(plan: PaddedPlan, index: Index, count: int) -> object:
     rule, taps = plan.reduction, Divisor.KERNEL.over(plan.windows(index))
-    weight = Fraction(taps, plan.divisor(index)) if rule.rescaled else Fraction(1)
+    weight = Fraction(1 if rule.is_mean else taps, plan.divisor(index)) if rule.rescaled else Fraction(1)
     absolute = rule.absolute or rule.power % 2 == 0
     if rule.power == 1 and not absolute:
         return as_sum(weight)

@@ -11,7 +11,7 @@ from poolscope.debug.padded import Extents, Index, PaddedOp, PaddedPlan, is_inte
 from poolscope.debug.words import number
 from poolscope.drawing.scene import Block, Cell, Grid, Picture, Pictures, Prose, Style
 from poolscope.errors import SpecError
-from poolscope.geometry.numbers import are_apart, written
+from poolscope.geometry.numbers import are_apart, finite_range, written
 from poolscope.inputs import Shape
 
 _WIDEST = 32
@@ -106,6 +106,8 @@ def _patterns(count: int, dtype: str | None) -> Iterator[list[float]]:
     for height in (9, *range(1, 9), *(-1, -9) * (len(signs) - 1), 100):
         for place in range(count):
             yield [height * (i == place) for i in range(count)]
+    # The ends of the type find a fused activation.
+    yield from ([end] * count for end in (finite_range(dtype) if dtype and is_integer(dtype) else ()))
     if not is_integer(dtype):
         yield [60000 if dtype in (None, "float16") else 448] * count
 

@@ -16,7 +16,7 @@ from poolscope.frameworks.record import Framework
 from poolscope.geometry.axis import Axis, Padding, Rounding, Sliding, length
 from poolscope.geometry.borders import Border
 from poolscope.geometry.plan import Role, spatial_names
-from poolscope.geometry.reduction import Divisor, Empty, Reduce, Reduction
+from poolscope.geometry.reduction import UNBOUNDED, Divisor, Empty, Reduce, Reduction
 from poolscope.geometry.upsampling import Channels
 from poolscope.ops.arguments import Pair
 from poolscope.ops.convolution import Unpool
@@ -36,18 +36,25 @@ class Goal:
     after: tuple[Stage, ...] = ()
 
     def padded_plan(self, extents: Extents, *, checked: bool = True) -> PaddedPlan:
-        plan = replace(self.source.padded_plan(extents, checked=checked), squeezes=False)
+        plan = self.source.padded_plan(extents, checked=checked)
+        plan = replace(plan, squeezes=False, reduction=replace(plan.reduction, clamp=UNBOUNDED))
         if not self.unfolds_norm:
             return plan
         if isinf(plan.reduction.power):
             return replace(plan, reduction=Reduction(Reduce.MAX))
         if not plan.reduction.rescaled:
             return replace(plan, reduction=Reduction(Reduce.AVERAGE, divisor=1, empty=Empty.ZERO))
-        taps = prod(getattr(padded.axis, "kernel", 1) for padded in plan.axes)
+        taps = 1 if plan.reduction.is_mean else prod(getattr(padded.axis, "kernel", 1) for padded in plan.axes)
         return replace(plan, reduction=Reduction(Reduce.AVERAGE, plan.reduction.divisor), scale=Fraction(taps))
 
 
 def goals(source: HasPlan, rule: Reduction) -> Iterator[Goal]:
+    """What a recipe may aim at. A fused activation is a stage of its own, at the end."""
+    clamp = (writing.Clamp(*rule.clamp),) * (rule.clamp != UNBOUNDED)
+    return (replace(goal, after=goal.after + clamp) for goal in _unclamped_goals(source, rule))
+
+
+def _unclamped_goals(source: HasPlan, rule: Reduction) -> Iterator[Goal]:
     """The layer as it is; then, for a norm, as the pools that every framework has."""
     yield Goal(source)
     if rule.kind is not Reduce.LP:
@@ -287,6 +294,7 @@ def other_arguments(family: type[Windowed], plan: PaddedPlan, border: Border) ->
     if channels and isinstance(axis := channels.axis, Channels):
         values |= {Role.CHANNELS_IN: axis.size, Role.CHANNELS_OUT: axis.output_size, Role.GROUPS: axis.groups}
     named = {name: value for role, value in values.items() if value is not None for name in family.with_role(role)}
+    named |= choose(family, Role.CLAMP, [plan.reduction.clamp])
     return named | choose(family, Role.BORDER, [border]) | choose(family, Role.REDUCTION, [plan.reduction.kind])
 
 

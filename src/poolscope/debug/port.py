@@ -21,7 +21,7 @@ from poolscope.frameworks.registry import TARGETS, find_target
 from poolscope.geometry.axis import Adaptive, Sliding
 from poolscope.geometry.borders import Border
 from poolscope.geometry.plan import Role, is_spatial, spatial_names
-from poolscope.geometry.reduction import Reduce
+from poolscope.geometry.reduction import UNBOUNDED, Reduce
 from poolscope.geometry.upsampling import Channels
 from poolscope.ops.convolution import Conv, Unpool
 from poolscope.ops.operator import framework_of
@@ -251,6 +251,8 @@ def _phrase(stage: Stage, recipe: Recipe) -> str:
             return "takes magnitudes"
         case writing.Power(exponent):
             return f"raises to the power {number(exponent)}"
+        case writing.Clamp(low, high):
+            return f"keeps the fused activation, by which the output is {words.clamping((low, high))}"
         case Squeeze():
             return "leaves out the pooled axes"
         case writing.MaskedAverage():
@@ -267,6 +269,9 @@ def _with_windows(plan: PaddedPlan) -> list[PaddedAxis]:
 def _rank_for(plan: PaddedPlan, target: Framework) -> int | None:
     """How many axes the target's operator should have, or `None` if it cannot reach all those that have windows."""
     spatial = [padded for padded in plan.axes if is_spatial(padded.name)]
+    is_global = all(isinstance(it.axis, Adaptive) and it.count == 1 for it in spatial)
+    if is_global and fitting.families_in(target, plan, len(spatial)) and len(_with_windows(plan)) == len(spatial):
+        return len(spatial)
     rank = len(spatial) if len(spatial) in target.spatial_ranks else target.spatial_ranks[-1]
     pooled = {padded.name for padded in _with_windows(plan)}
     is_reshaped = len(target.spatial_ranks) == 1 and plan.noun == Pool.noun
@@ -286,6 +291,9 @@ def _obstacle(plan: PaddedPlan, target: Framework) -> Obstacle:
     if plan.squeezes and Squeeze not in target.writer.stages:
         why = f"it leaves out the pooled axes, and a port to {title} cannot"
         return "rank", why, "Port a pool that keeps them, and flatten its output."
+    if rule.clamp != UNBOUNDED and writing.Clamp not in target.writer.stages:
+        why = f"its output is {words.clamping(rule.clamp)}, and a port to {title} cannot do that"
+        return "activation", why, "Port it without the fused activation, and apply that afterwards."
     kind = Reduce.MAX if rule.kind is Reduce.MAX else Reduce.AVERAGE
     if not (pools := fitting.families_for(target.pools.values(), kind, rank)):
         why = f"poolscope knows no pool of {title} that takes the {kind}"
@@ -370,7 +378,7 @@ def respelt(layer: PaddedOp, wanted: HasPlan, applied: AppliedOp) -> Iterator[Wi
     if plan.noun != old.noun:
         return
     axes = plan.axes_named(layer.spatial)
-    dropped = {"divisor_override", *old.with_role(Role.DIVISOR), *old.with_role(Role.FILL)}
+    dropped = {"divisor_override", *old.with_role(Role.DIVISOR), *old.with_role(Role.FILL), *old.with_role(Role.CLAMP)}
     kept = {name: value for name, value in old.other_args.items() if name not in dropped}
     kept |= fitting.other_arguments(type(old), plan, plan.borders[1])
     if isinstance(old, Unpool) and "N" in layer.layout.names and any(getattr(axis, "extra", 0) for axis in axes):

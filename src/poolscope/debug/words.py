@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from math import isfinite
+from math import isfinite, isinf
 
 from poolscope.debug.answer import Finding, Fix, WindowDiagram, WindowRow
 from poolscope.debug.padded import Extents, PaddedAxis, PaddedOp, PaddedPlan
@@ -82,6 +82,12 @@ def clause_of(mistake: Mistake, op: Windowed) -> str:
     """What the mistake does, with this operator's own arguments quoted."""
     quoted = {role.name.lower(): setting(op, role) for role in Role} | {"padding": pad_setting(op)}
     return re.sub(r"\{(\w+)\}", lambda role: quoted.get(role[1], role[0]), mistake.clause)
+
+
+def clamping(bounds: tuple[float, float]) -> str:
+    """What a fused activation does, to follow "the output is"."""
+    sides = [f"{word} {number(it)}" for word, it in zip(("at least", "at most"), bounds, strict=True) if not isinf(it)]
+    return f"clamped to {listing(sides, 'and')}" if sides else "not clamped"
 
 
 def pads_text(padded: PaddedAxis) -> str:

@@ -11,6 +11,7 @@ from importlib.util import find_spec
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
+from poolscope.geometry.plan import Role
 from poolscope.ops.operator import Operator
 from poolscope.ops.pool import Pool
 
@@ -38,6 +39,8 @@ class Framework:
     """What poolscope has of it, in a line of Markdown for the spec index."""
     page: str = ""
     """The address of its pages under specs/ and errata/, where that is not its name."""
+    aliases: tuple[str, ...] = ()
+    """Its other names, which serve wherever a framework is named."""
     modules: tuple[str, ...] = ()
     """Patterns for the modules, besides its name, that source calls it by."""
     packages: tuple[str, ...] = ()
@@ -111,8 +114,9 @@ class Framework:
 
     @cached_property
     def spatial_ranks(self) -> list[int]:
-        """The numbers of axes, up to three, that it can pool."""
-        return [rank for rank in (1, 2, 3) if any(rank in family.spatial_ranks for family in self.pools.values())]
+        """The numbers of axes, up to three, along which it can slide a window."""
+        sliding = [family for family in self.pools.values() if family.has(Role.KERNEL)]
+        return [rank for rank in (1, 2, 3) if any(rank in family.spatial_ranks for family in sliding)]
 
     def has(self, module: str) -> bool:
         """Whether its folder has this module, which is not loaded to find out."""

@@ -26,7 +26,7 @@ def find_target(name: object) -> Framework:
     if word in TARGETS:
         return TARGETS[word]
     for target in TARGETS.values():
-        if word in (target.title.lower(), *target.writer.aliases):
+        if word in (target.title.lower(), *target.aliases, *target.writer.aliases):
             return target
     raise SpecError(f"There is no port to {quote(name)}.", suggestion(name, TARGETS))
 
@@ -36,8 +36,9 @@ def find(name: object) -> tuple[type[Operator], str]:
     if not isinstance(name, str):
         raise SpecError(f"An operator's name is text, not {quote(name)}.", 'Write it like "torch.max_pool2d".')
     family, _, edition = name.strip().partition("@")
-    named = FRAMEWORKS.get(family.partition(".")[0])
-    if named and (found := named.spellings.get(family)):
+    prefix, dot, rest = family.partition(".")
+    named = next((it for it in FRAMEWORKS.values() if prefix in (it.name, *it.aliases)), None)
+    if named and (found := named.spellings.get(named.name + dot + rest)):
         return found, found.find_edition(edition)
     known = [other for framework in ([named] if named else FRAMEWORKS.values()) for other in framework.spellings]
     fix = suggestion(family, known)

@@ -24,6 +24,13 @@ class Result:
 
 def reduce_window(plan: Plan, windows: Sequence[Window], number: Callable[[Position], Number], dtype: str) -> Result:
     """The result of these windows, one for each axis of the plan."""
+    result = _reduced(plan, windows, number, dtype)
+    if result.value != result.value or (value := plan.reduction.clamped(result.value)) == result.value:
+        return result
+    return Result(value, f"{result.working} The fused activation makes that {written(value)}.", result.winner)
+
+
+def _reduced(plan: Plan, windows: Sequence[Window], number: Callable[[Position], Number], dtype: str) -> Result:
     rule = plan.reduction
     positions = list(product(*(window.cells for window in windows))) if all(w.cells for w in windows) else []
     values = [number(position) for position in positions]
@@ -77,10 +84,10 @@ def _average(rule: Reduction, windows: Sequence[Window], values: Sequence[Number
 def _integer_average(rule: Reduction, windows: Sequence[Window], values: Sequence[Number], dtype: str) -> Result:
     (taken, added), divisor = rule.zero_points, rule.divisor_of(windows)
     total = sum(values) - taken * len(values)
-    mean = stored((rule.integer_rounding.divide(total, divisor) if divisor else 0) + added, dtype)
+    mean = stored((rule.integer_rounding.divide(total, divisor, rule.gain) if divisor else 0) + added, dtype)
     working = f"({_added(values)}{f' − {len(values)} × {_bracketed(taken)}' * bool(taken)}) / {divisor}"
-    working += f"{f' + {_bracketed(added)}' * bool(added)} = "
-    if divisor and (exact := total / divisor + added) != mean:
+    working += f"{f' × {written(rule.gain)}' * (rule.gain != 1)}{f' + {_bracketed(added)}' * bool(added)} = "
+    if divisor and (exact := total / divisor * rule.gain + added) != mean:
         working += f"{written(exact)}, rounded {rule.integer_rounding.value}: "
     return Result(mean, f"{working}{written(mean)}.{_divisor_note(rule, windows)}")
 
@@ -107,7 +114,10 @@ def _norm(plan: Plan, windows: Sequence[Window], values: Sequence[Number], dtype
     total = _sum(rule, [_power(base, p) for base in bases])
     working = f"({_listed(values, ' + ', lambda value: f'{term(value)}^{_bracketed(p)}')})"
     taps = math.prod(axis.kernel for axis in plan.axes if isinstance(axis, Sliding))
-    if rule.rescaled and (divisor := rule.divisor_of(windows)) != taps:
+    divisor = rule.divisor_of(windows)
+    if rule.is_mean:
+        total, working = _divide(total, divisor), f"({working} / {divisor})"
+    elif rule.rescaled and divisor != taps:
         total, working = _divide(total, divisor) * taps, f"({working} × {taps} / {divisor})"
     norm = stored(_power(total, _divide(1.0, p)), dtype)
     return Result(norm, f"{working}^(1/{_bracketed(p)}) = {written(norm)}.")

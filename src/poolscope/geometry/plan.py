@@ -31,6 +31,7 @@ class Role(StrEnum):
     POWER = "power"
     REDUCTION = "reduction"
     GLOBAL = "global pooling"
+    CLAMP = "fused activation"
     CHANNELS_IN = "input channels"
     CHANNELS_OUT = "output channels"
     GROUPS = "groups"

@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from math import prod
+from math import floor, frexp, inf, prod
 from typing import Any
 
 from poolscope.geometry.axis import Window, length
+
+UNBOUNDED = (-inf, inf)
 
 
 class Reduce(StrEnum):
@@ -43,9 +45,14 @@ class IntegerRounding(StrEnum):
     HALF_AWAY = "to nearest, halves away from zero"
     HALF_EVEN = "to nearest, halves to even"
     FIXED_POINT = "by a 32-bit reciprocal and a rounding shift"
+    TWICE = "twice, by a 32-bit multiplier and then by a shift"
 
-    def divide(self, total: Any, count: int) -> Any:
-        """`total / count` by this rule, for an int or an int64 array alike."""
+    def divide(self, total: Any, count: int, gain: float = 1) -> Any:
+        """`total / count` by this rule, for an int or an int64 array alike. Only `TWICE` takes a `gain`."""
+        if self is IntegerRounding.TWICE:
+            multiplier, shift = _mean_multiplier(gain, count)
+            product = (total * (multiplier << max(0, -shift)) + (1 << 30)) >> 31
+            return IntegerRounding.HALF_AWAY.divide(product, 1 << max(0, shift))
         if self is IntegerRounding.FIXED_POINT:
             multiplier, shift = reciprocal(count)
             return (total * multiplier + (1 << shift - 1)) >> shift
@@ -62,6 +69,16 @@ def reciprocal(count: int) -> tuple[int, int]:
     """A multiplier and a right shift that together stand for 1 / count, a shade too large."""
     bits = (count - 1).bit_length()
     return (((1 << 30) + 1) << bits) // count, 30 + bits
+
+
+def _mean_multiplier(gain: float, count: int) -> tuple[int, int]:
+    """A fraction of 2^31 and a right shift that together stand for gain / count, a shade too small."""
+    fraction, exponent = frexp(gain)
+    multiplier = floor(fraction * 2**31 + 0.5)
+    if multiplier == 2**31:
+        multiplier, exponent = 2**30, exponent + 1
+    bits = max(0, min(count.bit_length() - 1, 32, 31 + exponent))
+    return (multiplier << bits) // count, bits - exponent
 
 
 class Nan(StrEnum):
@@ -107,6 +124,8 @@ class Reduction:
     integer_rounding: IntegerRounding = IntegerRounding.TRUNCATE
     zero_points: tuple[int, int] = (0, 0)
     """Taken from each input cell, and added to the integer average before it is clipped to its type."""
+    gain: float = 1
+    """The input's scale over the output's, where an integer average is quantised anew."""
     nan: Nan = Nan.PROPAGATE
     empty: Empty = Empty.NATURAL
     power: float = 2
@@ -114,7 +133,15 @@ class Reduction:
     """Whether an Lp norm takes magnitudes before their power."""
     rescaled: bool = False
     """Whether an Lp norm's sum is divided by the divisor and multiplied by the whole kernel's taps."""
+    is_mean: bool = False
+    """Whether a rescaled sum is only divided, which for a power of 2 gives the root mean square."""
+    clamp: tuple[float, float] = UNBOUNDED
+    """The least and the most that an output may be: an activation that is fused into the pool."""
     indexing: Indexing = Indexing()
+
+    def clamped(self, value: float) -> float:
+        """NaN stays."""
+        return min(max(value, self.clamp[0]), self.clamp[1])
 
     def divisor_of(self, windows: Sequence[Window]) -> int:
         """What the sum over these windows, one an axis, is divided by."""

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from poolscope.geometry.axis import Sliding
-from poolscope.geometry.numbers import finite_range
+from poolscope.geometry.numbers import finite_range, stored
 from poolscope.geometry.plan import Plan
-from poolscope.geometry.reduction import Divisor, Empty, IntegerRounding, Nan, Reduce, Reduction
+from poolscope.geometry.reduction import UNBOUNDED, Divisor, Empty, IntegerRounding, Nan, Reduce, Reduction
 from poolscope.kernels.arrays import Array, DType, allocate, computing, is_float, least, native, widen
 from poolscope.kernels.folding import SUM, Fold
 from poolscope.kernels.tiles import TILE_BYTES, Windows, tiles
@@ -31,6 +31,8 @@ def pool(plan: Plan, x: Array) -> Array:
                 if isinstance(axis, Sliding):
                     last, rest = divmod(axis.known_size + axis.before, axis.stride)
                     y.swapaxes(0, place)[last : last + (rest == 0)] = np.nan
+    if rule.clamp != UNBOUNDED:
+        np.clip(y, *(stored(bound, y.dtype.name) for bound in rule.clamp), out=y)
     return y.squeeze(plan.squeezed)
 
 
@@ -78,22 +80,23 @@ def _integer_average(cells: Array, windows: Windows, rule: Reduction, out: Array
     taken, added = rule.zero_points
     largest = max(int(cells.max(initial=0)), -int(cells.min(initial=0))) + abs(taken) + abs(added)
     most_cells, most_divisor = (int(abs(windows.counts(it, object)).max()) for it in (Divisor.CELLS, rule.divisor))
-    room = 2**31 if rule.integer_rounding is IntegerRounding.FIXED_POINT else 2**61
+    rooms = {IntegerRounding.FIXED_POINT: 2**31, IntegerRounding.TWICE: 2**30 / max(1, rule.gain)}
+    room = rooms.get(rule.integer_rounding, 2**61)
     # Where int64 could overflow, Python's own integers take over: slow, but exact.
     exact = np.int64 if max(largest * max(1, most_cells), most_divisor) < room else object
     totals = _sum(cells.astype(exact) - taken, windows, rule).astype(exact, copy=False)
-    means = _divide(totals, windows.counts(rule.divisor, exact), rule.integer_rounding)
+    means = _divide(totals, windows.counts(rule.divisor, exact), rule)
     lowest, highest = finite_range(cells.dtype.name)
     out[...] = np.clip(means + added, lowest, highest if exact is object else min(highest, 2**62))
 
 
-def _divide(totals: Array, counts: Array, rounding: IntegerRounding) -> Array:
+def _divide(totals: Array, counts: Array, rule: Reduction) -> Array:
     """Integer quotients, with all those that share a divisor taken at once. Dividing by 0 gives 0."""
     divisors, sums = np.broadcast_to(counts, totals.shape).ravel(), totals.ravel()
     order, means = divisors.argsort(kind="stable"), np.zeros_like(sums)
     for alike in np.split(order, np.flatnonzero(np.diff(divisors[order])) + 1):
         if divisor := int(divisors[alike[0]]):
-            means[alike] = rounding.divide(sums[alike], divisor)
+            means[alike] = rule.integer_rounding.divide(sums[alike], divisor, rule.gain)
     return means.reshape(totals.shape)
 
 
@@ -106,7 +109,7 @@ def _norm(cells: Array, windows: Windows, rule: Reduction, out: Array) -> None:
     # A sum starts from +0, so it is never -0, whose sign a negative power would show.
     totals = _sum(cells**rule.power, windows, rule) + 0.0
     if rule.rescaled:
-        totals = totals / windows.counts(rule.divisor) * windows.counts(Divisor.KERNEL)
+        totals = totals / windows.counts(rule.divisor) * (1 if rule.is_mean else windows.counts(Divisor.KERNEL))
     out[...] = totals ** np.reciprocal(float(rule.power))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from poolscope.errors import SpecError
 from poolscope.geometry.plan import Plan
-from poolscope.geometry.reduction import Nan, Reduce, Reduction
+from poolscope.geometry.reduction import UNBOUNDED, Nan, Reduce, Reduction
 from poolscope.kernels.arrays import Array, allocate, computing, is_float, native, widen, widened
 from poolscope.kernels.folding import SUM, Fold
 from poolscope.kernels.tiles import Runs, Tile, tiles
@@ -80,6 +80,9 @@ def backward(plan: Plan, x: Array, dy: Array) -> Array:
     if plan.reduction.kind is Reduce.LP:
         problem = "backward covers the maximum and the average, but this pool takes an Lp norm."
         raise SpecError(problem, "Use your framework's own gradient.", cause="reduction")
+    if plan.reduction.clamp != UNBOUNDED:
+        problem = "backward covers a plain pool, but this one has a fused activation."
+        raise SpecError(problem, "Leave that out, and put 0 in dy wherever it clamps.", cause="activation")
     if dy.shape != plan.output_shape:
         problem = f"dy has the shape {dy.shape}, but the output has {plan.output_shape}."
         raise SpecError(problem, "Give one gradient for each output cell, such as np.ones_like(op(x)).")

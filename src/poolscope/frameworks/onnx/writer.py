@@ -87,6 +87,8 @@ class _Graph:
                 return self._node("Abs", x)
             case stages.Power(exponent):
                 return self._node("Pow", x, self._number("power", exponent))
+            case stages.Clamp():
+                return self._node("Clip", x, *map(self._number, ("low", "high"), stage.bounds(self.recipe.dtype)))
             case stages.Squeeze():
                 return self._node("Squeeze", x, self._integers("axes", layout.spatial))
             case stages.MaskedAverage(inner, least):

@@ -35,15 +35,22 @@ def _litert_note(recipe: Recipe) -> str:
         if not isinstance(op.args["padding"], str):
             return (
                 "This does not convert to LiteRT's own operators, whose pools take no explicit padding. "
-                "For LiteRT, port to Keras, which pads first."
+                "Port to litert, which pads first."
             )
     return ""
 
 
 _pad = partial(pad_by_pairs, "tf.pad", "REFLECT")
-_LIBRARY = Library("import tensorflow as tf", "tf", _pad, _call, gather="tf.gather(x, cells, axis={axis})")
+LIBRARY = Library(
+    "import tensorflow as tf",
+    "tf",
+    _pad,
+    _call,
+    gather="tf.gather(x, cells, axis={axis})",
+    clamp="tf.clip_by_value(x, {}, {})",
+)
 WRITER = Writer(
-    _LIBRARY.write,
+    LIBRARY.write,
     EVERY_STAGE,
     (Border.CONSTANT, Border.REFLECT),
     keeps_infinity=False,

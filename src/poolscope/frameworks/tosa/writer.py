@@ -1,10 +1,11 @@
 """A recipe as a TOSA 1.0 function in MLIR, in the generic form that does not change from one release to the next."""
 
 from collections.abc import Sequence
-from math import inf
+from math import inf, isinf
 
 from poolscope import writing as stages
 from poolscope.frameworks.tosa.pools import ACCUMULATORS
+from poolscope.geometry.numbers import finite_range
 from poolscope.geometry.reduction import Reduce
 from poolscope.inputs import Shape
 from poolscope.ops.windowed import Windowed
@@ -57,6 +58,10 @@ class _Function:
                 self._then("abs", self.shape)
             case stages.Power(exponent):
                 self._then("pow", self.shape, self._number(exponent, rank=4))
+            case stages.Clamp(low, high):
+                ends = zip(("min_val", "max_val"), (low, high), finite_range(self.recipe.dtype), strict=True)
+                bounds = [f"{name} = {_text(end if isinf(it) else it, self.element)}" for name, it, end in ends]
+                self._then("clamp", self.shape, attributes=[f"{it} : {self.element}" for it in bounds])
             case stages.Squeeze():
                 shape = self.shape[0], self.shape[-1]
                 self._then("reshape", shape, self._sizes(shape))
@@ -81,8 +86,7 @@ class _Function:
     def _number(self, value: float, rank: int = 1, element: str = "") -> Value:
         element = element or self.element
         tensor = f"tensor<{'1x' * rank}{element}>"
-        text = _MINUS_INFINITY[element] if value == -inf else str(int(value)) if element[0] == "i" else f"{value:.9e}"
-        return self._line("const", [], [f"values = dense<{text}> : {tensor}"], tensor)
+        return self._line("const", [], [f"values = dense<{_text(value, element)}> : {tensor}"], tensor)
 
     def _line(self, name: str, operands: Sequence[Value], attributes: Sequence[str], result: str) -> Value:
         names, types = (", ".join(operand[part] for operand in operands) for part in (0, 1))
@@ -94,4 +98,8 @@ class _Function:
         return f"tensor<{'x'.join('?' if size is None else str(size) for size in shape)}x{self.element}>"
 
 
-WRITER = Writer(write, (*stages.PLAIN_STAGES, stages.Scale, stages.Magnitude, stages.Power))
+def _text(value: float, element: str) -> str:
+    return _MINUS_INFINITY[element] if value == -inf else str(int(value)) if element[0] == "i" else f"{value:.9e}"
+
+
+WRITER = Writer(write, (*stages.PLAIN_STAGES, stages.Scale, stages.Magnitude, stages.Power, stages.Clamp))

@@ -1,0 +1,37 @@
+"""A port as TensorFlow code that converts to built-in operators alone."""
+
+from dataclasses import replace
+
+from poolscope.frameworks.tf.writer import LIBRARY
+from poolscope.geometry.numbers import is_integer
+from poolscope.geometry.plan import Role
+from poolscope.geometry.reduction import Reduce
+from poolscope.ops.operator import literal
+from poolscope.ops.windowed import Windowed
+from poolscope.writing import EVERY_STAGE, Recipe, RestoreInfinity, Writer
+
+
+def _call(recipe: Recipe, op: Windowed) -> str:
+    if not op.has(Role.KERNEL):
+        function = "reduce_max" if op.reduce is Reduce.MAX else "reduce_mean"
+        return f"tf.{function}(x, axis={list(recipe.layout.spatial)}{', keepdims=True' * ('keepdims' in op.args)})"
+    ksize, strides = (list(op.per_axis(role, recipe.layout)) for role in (Role.KERNEL, Role.STRIDE))
+    window = f"ksize={ksize}, strides={strides}, padding={literal(op.value_of(Role.PADDING))}"
+    if op.reduce is Reduce.LP:
+        return f"tf.sqrt(tf.nn.avg_pool2d(tf.square(x), {window}))"
+    return f"tf.nn.{'max' if op.reduce is Reduce.MAX else 'avg'}_pool2d(x, {window})"
+
+
+def _note(recipe: Recipe) -> str:
+    note = "This is TensorFlow code, which tf.lite.TFLiteConverter turns into built-in operators alone."
+    if is_integer(recipe.dtype):
+        note += (
+            f" It takes floats, and is exact in {recipe.dtype} once the converter has quantised it. Its numbers are "
+            "for a scale of 1 and a zero point of 0, unless the pool states others."
+        )
+    return note
+
+
+# The kernels clamp every output to the finite floats, so nothing gives minus infinity.
+_STAGES = tuple(stage for stage in EVERY_STAGE if stage is not RestoreInfinity)
+WRITER = Writer(replace(LIBRARY, call=_call).write, _STAGES, keeps_infinity=False, note=_note)
