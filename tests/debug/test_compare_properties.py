@@ -60,8 +60,8 @@ def check_example(found, rank, dtype):
 @pytest.mark.parametrize("framework", FRAMEWORKS)
 def test_each_verdict_is_what_the_kernels_give(framework, rounds=12):
     rng, verdicts = random.Random(framework), Counter()
-    for _ in range(rounds):
-        dtype = "int8" if framework in ("tosa", "textbook", "openvino") and rng.random() < 0.3 else "float32"
+    while verdicts.total() < rounds * (1 if len(verdicts) >= 2 else 3):
+        dtype = "int8" if framework in ("tosa", "textbook", "openvino", "litert") and rng.random() < 0.3 else "float32"
         a, b, sizes = random_pair(rng, framework, dtype)
         found = ps.compare(a, b, pools.shape_for(a, sizes), dtype)
         verdicts[found.verdict] += 1

@@ -45,6 +45,8 @@ def spelt(rng, axes, kind, framework):
         others[name] = rng.choice([it for it in family.arguments[name].kind.meanings if "VECT" not in it])
     if name := family.named(Role.COUNT):
         others[name] = [rng.randint(1, 5) for _ in axes]
+    if (name := family.named(Role.CLAMP)) and rng.random() < 0.4:
+        others[name] = rng.choice(list(family.arguments[name].kind.meanings))
     if "keepdims" in family.arguments:
         others["keepdims"] = rng.random() < 0.5
     if "divisor_override" in family.arguments and rng.random() < 0.2:
