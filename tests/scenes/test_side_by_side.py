@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from poolscope import scenes
-from poolscope.drawing.scene import Heading, Prose
+from poolscope.drawing.scene import Prose, Roster
+from poolscope.frameworks.registry import FRAMEWORKS
 from poolscope.geometry.axis import Padding, Rounding, Sliding
 from poolscope.geometry.reduction import Divisor, Reduce
 from poolscope.scenes.side_by_side import Question, survey
@@ -28,8 +29,21 @@ def test_the_trim_splits_the_frameworks():
     assert trims.isdisjoint(keeps)
     assert found.refusals.keys().isdisjoint(trims | keeps)
     scene = drawn()
-    assert texts(scene, Heading)[0].startswith("A: PyTorch, ONNX 22, onnxruntime, OpenVINO (ceil_torch), CANN")
+    assert texts(scene, Roster)[0].startswith("A: PyTorch, ONNX 22, onnxruntime, OpenVINO (ceil_torch), CANN")
     assert scene.status == f"2 answers: A has size 3 and B has size 4. Refused by {len(found.refusals)}."
+
+
+def test_each_name_opens_its_own_framework_with_its_groups_answer():
+    scene = drawn()
+    *groups, refusers = (it for it in scene.blocks if isinstance(it, Roster))
+    for group, size in zip(groups, (3, 4), strict=True):
+        for name, change in group.names.items():
+            opened = scenes.draw(change.value)
+            title = FRAMEWORKS[opened.values["framework"]].title
+            assert name.lower().startswith(title.lower())
+            assert str(size) in opened.status
+    assert refusers.text.startswith("Refused: TensorFlow, Keras")
+    assert scene.blocks[-1].is_shut
 
 
 @pytest.mark.parametrize(
@@ -47,7 +61,7 @@ def test_the_rule_is_named(fields, rule):
 def test_a_third_group_is_called_by_its_own_letter():
     scene = drawn(pool="average", n=2, k=1, s=2, before=0, after=0)
     last = texts(scene, Prose)[-1]
-    assert texts(scene, Heading)[2].startswith("C: ")
+    assert texts(scene, Roster)[2].startswith("C: ")
     assert " C " in last
     assert " B " not in last
 

@@ -1,10 +1,11 @@
 """What `compare` and `port` say only of a convolution, its transpose, an unpool, a pad or a resize."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from poolscope.debug import words
-from poolscope.debug.applied import AppliedOp
 from poolscope.debug.equality import Sizes, identical
 from poolscope.debug.fitting import families_in, other_arguments
 from poolscope.debug.nonpool_windows import filter_of, rounding_doubt, sources
@@ -22,6 +23,9 @@ from poolscope.ops.convolution import Conv, Unpool
 from poolscope.ops.resize import Resize
 from poolscope.ops.windowed import Windowed
 from poolscope.writing import Apply, Recipe, Stage
+
+if TYPE_CHECKING:  # It imports the readers, which side by side has no need of.
+    from poolscope.debug.applied import AppliedOp
 
 AnyAxis = TypeVar("AnyAxis")
 _LISTED = 8

@@ -14,6 +14,7 @@ from poolscope.drawing.scene import (
     Point,
     Prose,
     Remedy,
+    Roster,
     Scene,
     Status,
     Verdict,
@@ -108,7 +109,7 @@ def _legend(blocks: Sequence[Pictures], scene: Scene, width: int) -> Fragment:
 
 def _words(block: Block, width: int) -> Fragment:
     """Only what states a result: a slide has no room for steps, tables or code."""
-    if isinstance(block, Heading | Status | Verdict):
+    if isinstance(block, Heading | Roster | Status | Verdict):
         return _lines(block.text.replace("`", ""), "ps-strong", width)
     if isinstance(block, Remedy) or (isinstance(block, Prose) and not block.quiet):
         return _lines(block.text.replace("`", ""), "ps-words", width)

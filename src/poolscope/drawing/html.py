@@ -25,6 +25,7 @@ from poolscope.drawing.scene import (
     Point,
     Prose,
     Remedy,
+    Roster,
     Scene,
     Status,
     Steps,
@@ -142,6 +143,10 @@ class _Blocks:
                 return network_html(block, live=self.live, as_images=not self.live and not links.is_static())
             case Heading(text):
                 return tag("div", "ps-heading", escape(text))
+            case Roster(label, names):
+                each = (self._action(name, change, "ps-choose") or escape(name) for name, change in names.items())
+                members = "".join(tag("span", "", it) for it in each)
+                return tag("div", "ps-roster", tag("strong", "", escape(label)) + tag("div", "", members))
             case Prose(text, quiet):
                 return tag("div", flags("ps-prose", quiet=quiet), _with_code(text))
             case Steps(title, steps):
@@ -200,10 +205,12 @@ class _Blocks:
             if cells and (action := self._action(row.cells[0].strip("`"), row.choose, "ps-choose")):
                 cells[0] = action
             rows.append(tag("tr", flags(flagged=row.marked), "".join(f"<td>{cell}</td>" for cell in cells)))
-        caption = tag("caption", "", escape(table.caption)) if table.caption else ""
+        caption = tag("caption", "", escape(table.caption)) if table.caption and not table.is_shut else ""
         classes = flags("ps-table", unbroken=not table.wraps)
         inner = tag("table", classes, f"{caption}<thead><tr>{head}</tr></thead><tbody>{''.join(rows)}</tbody>")
-        return tag("div", "ps-scroll", inner, tabindex=0, role="group", aria_label=table.caption or "Table")
+        box = tag("div", "ps-scroll", inner, tabindex=0, role="group", aria_label=table.caption or "Table")
+        summary = tag("summary", "ps-prose", escape(table.caption))
+        return tag("details", "ps-shut", summary + box) if table.is_shut else box
 
 
 def _with_code(text: str) -> str:
@@ -316,6 +323,12 @@ def _box(control: Control, kind: str, **attributes: object) -> str:
 
 
 def _options(control: Control) -> Iterator[str]:
+    sections: dict[str, list[str]] = {}
     for value in control.options:
         label = escape(control.options[value] if isinstance(control.options, Mapping) else value)
-        yield tag("option", "", label, value=str(value), data_value=json.dumps(value), selected=value == control.value)
+        option = tag(
+            "option", "", label, value=str(value), data_value=json.dumps(value), selected=value == control.value
+        )
+        sections.setdefault(control.sections.get(value, ""), []).append(option)
+    for heading, options in sections.items():
+        yield tag("optgroup", "", "".join(options), label=heading) if heading else "".join(options)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple
 
-from poolscope.errors import SpecError
+from poolscope.errors import SpecError, listing
 from poolscope.geometry.derivation import Step
 
 State = dict[str, Any]
@@ -38,6 +38,8 @@ class Control:
     """Where a slider ends. Its number box goes further. For a file, the most bytes to send; 0 sends it unread."""
     options: Sequence[Any] | Mapping[Any, str] = ()
     """A select's values, or its values with their labels."""
+    sections: Mapping[Any, str] = field(default_factory=dict)
+    """In a long select, the heading that each value stands under."""
     hint: str = ""
     """A tooltip, and the placeholder of an empty text or paste box. It stands beside a file's button."""
     muted: bool = False
@@ -195,6 +197,17 @@ class Heading:
     text: str
 
 
+class Roster(NamedTuple):
+    """A heading that names those who belong to it. Each name may open something."""
+
+    label: str
+    names: Mapping[str, Change | None]
+
+    @property
+    def text(self) -> str:
+        return f"{self.label}: {listing(self.names, 'and')}"
+
+
 @dataclass(frozen=True)
 class Prose:
     """A paragraph. What stands between backticks is set as code."""
@@ -225,6 +238,8 @@ class Table:
     caption: str = ""
     wraps: bool = True
     """Whether a narrow table breaks its cells' lines, rather than scrolling sideways."""
+    is_shut: bool = False
+    """Whether only its caption shows until the reader asks for more."""
 
 
 @dataclass(frozen=True)
@@ -279,7 +294,8 @@ class Status:
     """With a tone it is drawn as a verdict; a plain one has no colour."""
 
 
-Block = Pictures | Network | Heading | Prose | Steps | Table | Code | Remedy | Verdict | Actions | Controls | Status
+_Words = Heading | Roster | Prose | Steps | Table | Code | Remedy | Verdict | Status
+Block = Pictures | Network | _Words | Actions | Controls
 
 
 def in_words(error: SpecError) -> str:

@@ -10,7 +10,20 @@ from poolscope.debug.differences import differences
 from poolscope.debug.equality import identical
 from poolscope.debug.fitting import families_for
 from poolscope.debug.padded import PaddedPlan
-from poolscope.drawing.scene import Block, Control, Heading, Pictures, Prose, Row, Scene, State, Status, Table, opening
+from poolscope.drawing.scene import (
+    Block,
+    Change,
+    Control,
+    Pictures,
+    Prose,
+    Roster,
+    Row,
+    Scene,
+    State,
+    Status,
+    Table,
+    opening,
+)
 from poolscope.drawing.states import refuse_unknown, refuse_unlisted
 from poolscope.errors import SpecError, listing
 from poolscope.frameworks import textbook
@@ -144,12 +157,15 @@ def draw(state: State, given: None) -> Scene:
         PlanDrawing(group[0].padded_plan.own, numbers, prefix=letter, compact=state["axes"] > 1, editable=True)
         for letter, group in zip(ascii_uppercase, found.groups, strict=False)
     ]
-    blocks = [block for i in range(len(drawings)) for block in _group(found, drawings, i)]
-    rows = [_row(reply, it.prefix, state) for it, group in zip(drawings, found.groups, strict=True) for reply in group]
+    blocks = [block for i in range(len(drawings)) for block in _group(found, drawings, i, state)]
+    rows = [_row(reply, it.prefix) for it, group in zip(drawings, found.groups, strict=True) for reply in group]
     rows += [Row([framework, "refuses", error.problem]) for framework, error in found.refusals.items()]
+    refusers = [Roster("Refused", dict.fromkeys(found.refusals))] if found.refusals else []
+    caption = "Each framework's call" + ", or why it refuses" * bool(refusers)
+    calls = Table(["Framework", "Answer", "Call"], rows, caption, is_shut=True)
     return Scene(
         title="Frameworks side by side",
-        blocks=[*blocks, Status(_summary(found)), Table(["Framework", "Answer", "Call"], rows)],
+        blocks=[*blocks, Status(_summary(found)), *refusers, calls],
         controls=list(_controls(state)),
         selectors=[_select(state, name) for name in ("pool", "axes")],
         points={key: point for drawing in drawings for key, point in drawing.points().items()},
@@ -187,9 +203,9 @@ def _controls(state: State) -> Iterator[Control]:
         yield _select(state, "divisor")
 
 
-def _group(found: Survey, drawings: list[PlanDrawing], place: int) -> Iterator[Block]:
+def _group(found: Survey, drawings: list[PlanDrawing], place: int, state: State) -> Iterator[Block]:
     group, drawing, first = found.groups[place], drawings[place], drawings[0]
-    yield Heading(f"{drawing.prefix}: {listing([reply.framework for reply in group], 'and')}")
+    yield Roster(drawing.prefix, {reply.framework: _alone(reply, state) for reply in group})
     for finding in differences(found.groups[0][0].padded_plan, group[0].padded_plan, (first.prefix, drawing.prefix)):
         yield Prose(f"Split by `{finding.causes[0]}`. {finding.sentence}")
     output = drawing.picture("y", marked=partial(differs, drawing, first))
@@ -198,10 +214,13 @@ def _group(found: Survey, drawings: list[PlanDrawing], place: int) -> Iterator[B
         yield Prose(drawing.no_values, quiet=True)
 
 
-def _row(reply: Reply, letter: str, state: State) -> Row:
-    alone = kinds.start(reply.op, reply.shape, seed=state["seed"], sample=state["sample"])[0]
+def _alone(reply: Reply, state: State) -> Change:
+    return opening(kinds.start(reply.op, reply.shape, seed=state["seed"], sample=state["sample"])[0])
+
+
+def _row(reply: Reply, letter: str) -> Row:
     shape = "×".join(map(str, reply.op.output_shape(reply.shape)))
-    return Row([reply.framework, f"{letter}:\xa0{shape}", f"`{reply.op.native_call()}`"], choose=opening(alone))
+    return Row([reply.framework, f"{letter}:\xa0{shape}", f"`{reply.op.native_call()}`"])
 
 
 def _summary(found: Survey) -> str:

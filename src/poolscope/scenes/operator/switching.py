@@ -26,15 +26,19 @@ from poolscope.scenes.operator.setup import Setup, windowed_family
 _NEW_SIZE = 4
 """The size of an axis that the last input did not have."""
 _NEW_COUNT = 3
+_LONG_MENU = 8
 
 
 def selectors(setup: Setup) -> list[Control]:
     """Only the chosen framework's operators are listed, so that no other has to be loaded."""
     op, framework = setup.op, record_of(setup.op)
-    names = {it.family: it.family.partition(".")[2] for it in _families(framework.name)}
+    families = _families(framework.name)
+    names = {it.family: it.family.partition(".")[2] for it in families}
+    sections = {it.family: _section(it) for it in families if len(families) > _LONG_MENU}
+    titles = {name: it.title for name, it in FRAMEWORKS.items()}
     made = [
-        Control("framework", "framework", "select", framework.name, options=tuple(FRAMEWORKS)),
-        Control("operator", "operator", "select", op.family, options=names),
+        Control("framework", "framework", "select", framework.name, options=titles),
+        Control("operator", "operator", "select", op.family, options=names, sections=sections),
     ]
     if len(op.editions) > 1:
         made.append(Control("edition", "edition", "select", op.edition, options=list(op.editions)))
@@ -43,6 +47,12 @@ def selectors(setup: Setup) -> list[Control]:
         ranks = {rank: f"{rank}-D" for rank in sorted({*op.spatial_ranks[:3], spatial})}
         made.append(Control("axes", "axes", "select", spatial, options=ranks))
     return made
+
+
+def _section(family: type[Windowed]) -> str:
+    if not issubclass(family, Pool):
+        return family.noun
+    return listing(family.reductions) if family.has(Role.KERNEL) else "global or adaptive"
 
 
 def _families(framework: object) -> list[type[Windowed]]:
