@@ -24,6 +24,8 @@ from poolscope.models.windows import moved, refuse_other_channels
 from poolscope.ops.arguments import FLAG, Integer, Integers, Kind, argument
 from poolscope.ops.operator import Edition, Operator, keywords
 
+EVALUATION = "The model is assumed to be in evaluation mode."
+
 
 class Text(Kind):
     def clean(self, name: str, value: Any) -> str:
@@ -94,7 +96,9 @@ def rectifier(highest: object) -> str:
 
 
 class Normalize(ShapeOperator):
-    """It keeps the shape, but has weights for each channel of axis 1."""
+    """It keeps the shape, but has weights for each channel."""
+
+    axis: ClassVar[int] = 1
 
     channels: int | None = argument(Integer(), "The channels that it was built for.", default=None)
     word: str = argument(Text(), "What its framework calls them, if they can be set.", default="")
@@ -103,8 +107,12 @@ class Normalize(ShapeOperator):
     def apply(self, x: Dims, *others: Dims) -> Dims:
         if self.ranks and len(x) not in self.ranks:
             raise SpecError(f"It takes {listing(self.ranks)} axes, but its input is {shape_of(x)}.", cause="rank")
-        refuse_other_channels(x, place_of(1, x), self.channels, self.word)
+        refuse_other_channels(x, place_of(self.axis, x), self.channels, self.word)
         return x
+
+
+class NormalizeChannelsLast(Normalize):
+    axis: ClassVar[int] = -1
 
 
 class Linear(ShapeOperator):

@@ -12,8 +12,19 @@ from poolscope.errors import SpecError, quote
 from poolscope.frameworks.torch.modes import BatchNorm
 from poolscope.inputs import integer, integers
 from poolscope.models import indexing, operators
-from poolscope.models.tensors import SizeMismatch, Tensor, UnknownShape
+from poolscope.models.tensors import SizeMismatch, UnknownShape
 from poolscope.ops.operator import Operator
+from poolscope.reading.python.layered.rules import (
+    axes_of,
+    interleave,
+    keep_along,
+    loose,
+    move_axes,
+    narrow,
+    place_in,
+    reduce,
+    slopes,
+)
 
 Rule = Callable[..., Operator]
 _NUMPY_NAMES = {"axis": "dim", "keepdims": "keepdim"}
@@ -22,20 +33,6 @@ _NUMPY_NAMES = {"axis": "dim", "keepdims": "keepdim"}
 def own_names(keywords: Mapping[str, Any]) -> dict[str, Any]:
     """torch also takes NumPy's names for two arguments."""
     return {_NUMPY_NAMES.get(name, name): value for name, value in keywords.items()}
-
-
-def loose(sizes: Sequence[Any], keywords: Mapping[str, Any] = {}) -> Any:
-    """Sizes that are given one by one, as one list, or by a keyword."""
-    sizes = sizes or tuple(keywords.values())[:1]
-    return sizes[0] if len(sizes) == 1 and isinstance(sizes[0], list | tuple) else sizes
-
-
-def _place(x: Any, dim: Any) -> int:
-    return operators.place_of(integer("dim", dim), Tensor.constant(x.shape).dims)
-
-
-def _axes(dim: Any) -> Any:
-    return (dim or None) if isinstance(dim, list | tuple | None) else (dim,)
 
 
 def _cat(tensors: Sequence[Any], dim: Any = 0) -> Operator:
@@ -61,23 +58,9 @@ def _batch_norm(x: Any, *args: Any, **keywords: Any) -> Operator:
 
 
 def _group_norm(x: Any, num_groups: Any, *args: Any, **keywords: Any) -> Operator:
-    if x.shape[_place(x, 1)] % integer("num_groups", num_groups):
+    if x.shape[place_in(x, 1)] % integer("num_groups", num_groups):
         raise SpecError(f"It splits {x.shape[1]} channels into {num_groups} groups.", cause="channels")
     return operators.Normalize(_channels(*args, *keywords.values()), "num_features")
-
-
-def _move(x: Any, source: Any, destination: Any) -> Operator:
-    moved = {_place(x, to): _place(x, at) for at, to in zip(_axes(source), _axes(destination), strict=True)}
-    rest = (place for place in range(len(x.shape)) if place not in moved.values())
-    return operators.Transpose(tuple(moved[place] if place in moved else next(rest) for place in range(len(x.shape))))
-
-
-def _narrow(x: Any, dim: Any, start: Any, length: Any) -> Operator:
-    size = x.shape[_place(x, dim)]
-    start = integer("start", start) + size * (start < 0)
-    if min(start, integer("length", length)) < 0 or start + length > size:
-        raise SizeMismatch(f"It takes {length} cells from cell {start} of an axis that has {size}.", excess=-1)
-    return indexing.along(dim, slice(start, start + length))
 
 
 def _repeat(x: Any, *counts: Any, **keywords: Any) -> Operator:
@@ -86,22 +69,12 @@ def _repeat(x: Any, *counts: Any, **keywords: Any) -> Operator:
     return indexing.Tile(counts)
 
 
-def _interleave(x: Any, repeats: Any, dim: Any = None) -> Operator:
-    if dim is None:
-        return operators.Inferred((prod(x.shape) * integer("repeats", repeats),))
-    return indexing.Tile(tuple(repeats if place == _place(x, dim) else 1 for place in range(len(x.shape))))
-
-
-def _reduce(x: Any, dim: Any = None, keepdim: Any = False, dtype: Any = None) -> Operator:
-    return indexing.Reduce(_axes(dim), keepdim)
-
-
 def _spread(x: Any, dim: Any = None, unbiased: Any = True, keepdim: Any = False, correction: Any = 1) -> Operator:
-    return _reduce(x, None if isinstance(dim, bool) else dim, keepdim)
+    return reduce(x, None if isinstance(dim, bool) else dim, keepdim)
 
 
 def _extreme(x: Any, dim: Any = None, keepdim: Any = False, other: Any = None) -> Operator:
-    return operators.Broadcast() if hasattr(dim, "shape") or other is not None else _reduce(x, dim, keepdim)
+    return operators.Broadcast() if hasattr(dim, "shape") or other is not None else reduce(x, dim, keepdim)
 
 
 def _product(rank: int) -> Rule:
@@ -117,15 +90,15 @@ def _product(rank: int) -> Rule:
 
 
 def _resized(x: Any, dim: Any, size: int) -> tuple[int, ...]:
-    return tuple(size if place == _place(x, dim) else old for place, old in enumerate(x.shape))
+    return tuple(size if place == place_in(x, dim) else old for place, old in enumerate(x.shape))
 
 
 def _top(x: Any, k: Any, dim: Any = -1, largest: Any = True, sorted: Any = True) -> Operator:
-    return _narrow(x, dim, 0, k)
+    return narrow(x, dim, 0, k)
 
 
 def _windows(x: Any, dimension: Any, size: Any, step: Any) -> Operator:
-    cells = x.shape[_place(x, dimension)]
+    cells = x.shape[place_in(x, dimension)]
     if not 0 < integer("size", size) <= cells or integer("step", step) < 1:
         raise SizeMismatch(f"It cuts windows of {size} at steps of {step} from {cells} cells.", excess=-1)
     return operators.Inferred((*_resized(x, dimension, (cells - size) // step + 1), size))
@@ -184,15 +157,6 @@ def _gather(x: Any, dim: Any, index: Any) -> Operator:
     return operators.Inferred(tuple(index.shape))
 
 
-def _along(x: Any, dim: Any) -> Operator:
-    """It keeps the shape, and works along one axis or several."""
-    return indexing.KeepAlong(max((_place(x, axis) for axis in _axes(dim) or ()), default=None) if x.shape else None)
-
-
-def _slopes(x: Any, weight: Any) -> Operator:
-    return operators.Keep() if prod(weight.shape) == 1 else operators.Normalize(prod(weight.shape), "num_parameters")
-
-
 def _loss(x: Any, target: Any, *, reduction: Any = "mean") -> Operator:
     return (
         operators.Broadcast()
@@ -220,7 +184,7 @@ def _diagonal(x: Any, diagonal: Any = 0) -> Operator:
 
 
 def _halve(x: Any, dim: Any = -1) -> Operator:
-    if (size := x.shape[_place(x, dim)]) % 2:
+    if (size := x.shape[place_in(x, dim)]) % 2:
         raise SizeMismatch(f"It halves an axis of {size} cells.")
     return indexing.along(dim, slice(size // 2))
 
@@ -263,26 +227,26 @@ def _one_hot(x: Any, num_classes: Any = -1) -> Operator:
 
 
 def _turn(x: Any, k: Any = 1, dims: Any = (0, 1)) -> Operator:
-    return indexing.SwapAxes(*dims) if integer("k", k) % 2 else _along(x, dims)
+    return indexing.SwapAxes(*dims) if integer("k", k) % 2 else keep_along(x, dims)
 
 
 def _take_diagonal(x: Any, offset: Any = 0, dim1: Any = 0, dim2: Any = 1) -> Operator:
-    rows, columns = places = _place(x, dim1), _place(x, dim2)
+    rows, columns = places = place_in(x, dim1), place_in(x, dim2)
     cells = min(x.shape[rows] + min(offset, 0), x.shape[columns] - max(offset, 0))
     return operators.Inferred((*(size for place, size in enumerate(x.shape) if place not in places), max(0, cells)))
 
 
 def _as_complex(x: Any) -> Operator:
-    if x.shape[_place(x, -1)] != 2:
+    if x.shape[place_in(x, -1)] != 2:
         raise SizeMismatch(f"It takes a last axis of 2, but gets {tuple(x.shape)}.")
     return indexing.along(-1, 0)
 
 
 def _fourier(name: str, x: Any, s: Any = None, dim: Any = None, norm: Any = None, n: Any = None) -> Operator:
     """A transform of real numbers keeps half of its last axis, and its inverse restores that."""
-    sizes = _axes(s if n is None else n)
+    sizes = axes_of(s if n is None else n)
     count = {"2": 2, "n": len(sizes or x.shape)}.get(name[-1], 1)
-    places = [_place(x, axis) for axis in _axes(dim) or range(-count, 0)]
+    places = [place_in(x, axis) for axis in axes_of(dim) or range(-count, 0)]
     stated = {place: size for place, size in zip(places, sizes or [-1] * len(places), strict=True) if size != -1}
     shape, last = [stated.get(place, size) for place, size in enumerate(x.shape)], places[-1]
     if name.startswith("rfft"):
@@ -338,27 +302,27 @@ _RULES: dict[str, Rule] = {
     "permute": lambda x, *order, **named: operators.Transpose(loose(order, named)),
     "transpose swapaxes swapdims": lambda x, dim0, dim1: indexing.SwapAxes(dim0, dim1),
     "t": lambda x: indexing.SwapAxes(0, -1) if len(x.shape) < 3 else operators.Transpose((1, 0)),
-    "movedim moveaxis": _move,
-    "squeeze": lambda x, *dims, dim=None: indexing.Squeeze(_axes(loose(dims) if dims else dim)),
+    "movedim moveaxis": move_axes,
+    "squeeze": lambda x, *dims, dim=None: indexing.Squeeze(axes_of(loose(dims) if dims else dim)),
     "unsqueeze": lambda x, dim: indexing.Unsqueeze(dim),
     "expand broadcast_to": lambda x, *sizes, **named: indexing.Expand(loose(sizes, named)),
     "expand_as": lambda x, other: indexing.Expand(tuple(other.shape)),
     "repeat": _repeat,
     "tile": lambda x, *counts, **named: indexing.Tile(loose(counts, named)),
-    "repeat_interleave": _interleave,
-    "narrow": _narrow,
-    "select": lambda x, dim, index: indexing.along(_place(x, dim), index),
+    "repeat_interleave": interleave,
+    "narrow": narrow,
+    "select": lambda x, dim, index: indexing.along(place_in(x, dim), index),
     "index_select": lambda x, dim, index: operators.Inferred(_resized(x, dim, prod(index.shape))),
     "gather": _gather,
     "topk": _top,
-    "cumsum cumprod cummax cummin logcumsumexp sort argsort": lambda x, dim=-1, descending=False, stable=False: _along(
-        x, dim
+    "cumsum cumprod cummax cummin logcumsumexp sort argsort": lambda x, dim=-1, descending=False, stable=False: (
+        keep_along(x, dim)
     ),
-    "flip": lambda x, *dims, **named: _along(x, loose(dims, named)),
-    "roll": lambda x, shifts, dims=None: _along(x, dims),
-    "normalize": lambda x, p=2, dim=1, eps=0: _along(x, dim),
+    "flip": lambda x, *dims, **named: keep_along(x, loose(dims, named)),
+    "roll": lambda x, shifts, dims=None: keep_along(x, dims),
+    "normalize": lambda x, p=2, dim=1, eps=0: keep_along(x, dim),
     "channel_shuffle": lambda x, groups: _group_norm(x, groups),
-    "prelu": _slopes,
+    "prelu": slopes,
     "mse_loss l1_loss smooth_l1_loss": _loss,
     "cosine_similarity": lambda x1, x2, dim=1: _distance(x1, x2, dim),
     "pairwise_distance": lambda x1, x2, p=2, keepdim=False: _distance(x1, x2, -1, keepdim),
@@ -367,9 +331,9 @@ _RULES: dict[str, Rule] = {
     "outer ger": lambda x, vec2: indexing.Einsum("i,j->ij"),
     "diag": _diagonal,
     "glu": _halve,
-    "sum mean nansum nanmean amax amin prod logsumexp any all argmax argmin": _reduce,
+    "sum mean nansum nanmean amax amin prod logsumexp any all argmax argmin": reduce,
     "std var std_mean var_mean": _spread,
-    "norm vector_norm": lambda x, p=2, dim=None, keepdim=False, ord=2: _reduce(x, dim, keepdim),
+    "norm vector_norm": lambda x, p=2, dim=None, keepdim=False, ord=2: reduce(x, dim, keepdim),
     "max min median": _extreme,
     "matmul": lambda x, other: indexing.MatMul(),
     "mm spmm": _product(2),
@@ -387,12 +351,12 @@ _RULES: dict[str, Rule] = {
     "rot90": _turn,
     "diagonal": _take_diagonal,
     "diag_embed": lambda x: operators.Inferred((*x.shape, x.shape[-1])),
-    "diff": lambda x, n=1, dim=-1: indexing.along(_place(x, dim), slice(integer("n", n), None)),
+    "diff": lambda x, n=1, dim=-1: indexing.along(place_in(x, dim), slice(integer("n", n), None)),
     "ravel": lambda x: operators.Reshape((-1,)),
     "view_as_real": lambda x: operators.Inferred((*x.shape, 2)),
     "view_as_complex": _as_complex,
     **{f"fft.{name}": partial(_fourier, name) for name in _TRANSFORMS},
-    "fft.fftshift fft.ifftshift": lambda x, dim=None: _along(x, dim),
+    "fft.fftshift fft.ifftshift": lambda x, dim=None: keep_along(x, dim),
     "Tensor.unfold": _windows,
     "unfold": _unfold,
     "fold": _fold,

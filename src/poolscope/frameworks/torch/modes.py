@@ -1,11 +1,9 @@
 """Where training and evaluation differ in the shapes that they take."""
 
 from poolscope.errors import SpecError
-from poolscope.models.operators import Normalize
+from poolscope.models.operators import EVALUATION, Normalize
 from poolscope.models.tensors import Dims, shape_of
 from poolscope.ops.arguments import FLAG, argument
-
-EVALUATION = "The model is assumed to be in evaluation mode."
 
 
 class BatchNorm(Normalize):

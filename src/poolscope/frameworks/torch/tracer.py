@@ -23,7 +23,6 @@ from poolscope.errors import SpecError
 from poolscope.frameworks.torch import FRAMEWORK
 from poolscope.frameworks.torch.constants import constants_of
 from poolscope.frameworks.torch.functions import RULES, own_names
-from poolscope.frameworks.torch.modes import EVALUATION
 from poolscope.frameworks.torch.origins import Origins, is_users
 from poolscope.frameworks.torch.rewriting import LiveListing
 from poolscope.frameworks.torch.twins import drop_hooks, leaves, same_random_state, unwrapped, weightless
@@ -31,6 +30,7 @@ from poolscope.models import indexing, operators
 from poolscope.models.constants import with_constants
 from poolscope.models.forward import ForwardPass, Node, SourceLine, Stop, Stopped, Weights
 from poolscope.models.inputs import LiveModel
+from poolscope.models.operators import EVALUATION
 from poolscope.models.tensors import OwnRefusal, Tensor, UnknownShape
 from poolscope.ops.operator import Operator
 from poolscope.reading.running import line_of

@@ -10,6 +10,7 @@ from poolscope.errors import SpecError, quote
 from poolscope.limits import MAX_NESTING, MAX_SOURCE_BITS, MAX_SOURCE_ITEMS, MAX_SOURCE_STEPS
 from poolscope.models.forward import SourceLine, Stopped
 from poolscope.reading.python.values import (
+    CALLED,
     MISSING,
     OBJECTS,
     Class,
@@ -168,6 +169,8 @@ class Runtime:
                 return self.call(callee.function, *callee.args, *args, **{**callee.keywords, **keywords})
             case Class():
                 return self._construct(callee, args, keywords)
+            case Instance() if (around := self.method(callee, CALLED)) is not MISSING:
+                return self.call(around, *args, **keywords)
             case Instance():
                 return self.call(self.attribute(callee, "__call__"), *args, **keywords)
         return self.throw("TypeError", f"{self.describe(callee)} is not callable")

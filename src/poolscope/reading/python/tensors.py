@@ -126,6 +126,8 @@ class Recorder(Interpreter):
         super().__init__(main, find_file)
         self.used: dict[Library, None] = {}
         """The libraries that the text has named."""
+        self.named: dict[Library, None] = {}
+        """The same, in the order in which they were last named."""
         self.symbols: list[Symbol] = []
         """Every tensor, in the order in which they were made."""
         self.inside: list[Instance] = []
@@ -146,7 +148,8 @@ class Recorder(Interpreter):
         if not (owners := [it for it, found in members.items() if found is not MISSING]):
             return MISSING
         owner = max(owners, key=lambda it: (it in self.used, self._known_calls(it))) if owners[1:] else owners[0]
-        self.used[owner] = None
+        self.named.pop(owner, None)
+        self.used[owner] = self.named[owner] = None
         return members[owner]
 
     def attribute(self, value: Any, name: str, default: Any = MISSING) -> Any:

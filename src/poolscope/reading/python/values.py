@@ -10,6 +10,8 @@ from typing import Any
 from poolscope.models.forward import SourceLine
 
 MISSING: Any = object()
+CALLED = "be called"
+"""A method that no text can spell. A library puts it around the `__call__` of the text's own classes."""
 
 
 @dataclass(frozen=True, eq=False)

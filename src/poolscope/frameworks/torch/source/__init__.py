@@ -1,8 +1,8 @@
 """torch as source sees it. This file says what each dotted name stands for.
 
 `modules` has `nn.Module` and its containers, `layers` and `sequences` the rest of `torch.nn`, `functions` what is done
-to tensors, and `tensors` their own methods and makers. `values` works out the cells of short ones, and `calls` is what
-all of those share. `vision` has what model files take from torchvision and timm.
+to tensors, and `tensors` their own methods and makers. `vision` has what model files take from torchvision and timm.
+What other frameworks have too is in `reading.python.layered`.
 """
 
 import math
@@ -11,14 +11,14 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from poolscope.frameworks.torch.source.calls import TENSOR, Size, made, repeated
 from poolscope.frameworks.torch.source.functions import FUNCTIONS
 from poolscope.frameworks.torch.source.layers import BATCH_NORM, CONVOLUTION, layer_class, pattern_layer
 from poolscope.frameworks.torch.source.modules import CONTAINERS, MODULE, SEQUENTIAL
 from poolscope.frameworks.torch.source.sequences import SEQUENCE_LAYERS, attend_with_weights
-from poolscope.frameworks.torch.source.tensors import DTYPES, MAKERS, PARAMETER
+from poolscope.frameworks.torch.source.tensors import DTYPES, MAKERS, PARAMETER, TENSOR, Size
 from poolscope.frameworks.torch.source.weights import weight_norm, weights_of
 from poolscope.models.forward import Weights
+from poolscope.reading.python.layered.calls import made, repeated
 from poolscope.reading.python.records import NAMESPACE
 from poolscope.reading.python.standard import first, ignore
 from poolscope.reading.python.tensors import Library, Recorder, Symbol
@@ -150,7 +150,7 @@ _HELPERS: Mapping[str, Callable[..., Any]] = {
 _NAMES: Mapping[str, Any] = {
     **{f"torch.{name}": Native(name, it) for names, it in _HELPERS.items() for name in names.split()},
     **{f"torch.{name}": Native(name, it) for name, it in MAKERS.items()},
-    **{f"torch.{name}": dtype for name, dtype in DTYPES.items()},
+    **{f"torch.{name}": f"torch.{dtype}" for name, dtype in DTYPES.items()},
     "torch.Tensor": TENSOR,
     **{f"torch.autograd.{it}Variable": Native("Variable", first, Symbol) for it in ("", "variable.")},
     **{
@@ -231,7 +231,7 @@ class Torch(Library):
         return partial(weights_of, run, model) if model.is_a(MODULE) else None
 
     def lacks(self, part: Instance, name: str) -> bool:
-        is_plain = [it for it in part.cls.ancestry if it.line is None] == [MODULE]
+        is_plain = [it for it in part.cls.ancestry if it.line is None] == MODULE.ancestry
         return is_plain and not _OF_A_MODULE.fullmatch(name)
 
     def is_model(self, value: Instance | Class) -> bool:

@@ -2,33 +2,37 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
-from itertools import accumulate, pairwise
 from typing import Any
 
 from poolscope.errors import SpecError, quote
 from poolscope.frameworks.torch.constants import constants_of
 from poolscope.frameworks.torch.functions import RULES, fractional, own_names
 from poolscope.frameworks.torch.reader import READER
-from poolscope.frameworks.torch.source.calls import (
-    FLOAT,
-    INTEGER,
-    TENSOR,
+from poolscope.inputs import integer, integers
+from poolscope.models import operators
+from poolscope.models.constants import with_constants
+from poolscope.models.tensors import Tensor
+from poolscope.ops.arguments import bind
+from poolscope.ops.operator import Operator
+from poolscope.ops.windowed import Windowed
+from poolscope.reading.python.layered.calls import (
     applied,
-    dtype_of,
-    made,
+    class_of,
     numbers,
     overwritten,
     plain,
     typed,
 )
-from poolscope.frameworks.torch.source.values import COMPARISONS, cell_by_cell, of_all, result_type, unique
-from poolscope.inputs import integer, integers
-from poolscope.models import indexing, operators
-from poolscope.models.constants import with_constants
-from poolscope.models.tensors import SizeMismatch, Tensor
-from poolscope.ops.arguments import bind
-from poolscope.ops.operator import Operator
-from poolscope.ops.windowed import Windowed
+from poolscope.reading.python.layered.functions import (
+    combined,
+    even_sizes,
+    pieces,
+    size_along,
+    unary,
+    unbind,
+    with_indices,
+)
+from poolscope.reading.python.layered.values import COMPARISONS, of_all, result_type, unique
 from poolscope.reading.python.records import NAMED_TUPLE
 from poolscope.reading.python.tensors import Recorder, Symbol, leaves
 from poolscope.reading.python.values import Class
@@ -103,10 +107,6 @@ def _listed(callee: str, run: Recorder, /, *args: Any, **keywords: Any) -> Any:
     return with_indices(run, output) if run.truth(given.get("return_indices", False)) else output
 
 
-def with_indices(run: Recorder, output: Symbol) -> tuple[Symbol, Symbol]:
-    return output, typed(run.beside(output), INTEGER)
-
-
 def _ruled(rule: str, run: Recorder, /, *args: Any, **keywords: Any) -> Any:
     args, name = _input(run, args, keywords), rule.rpartition(".")[2]
     keywords = {key: it for key, it in own_names(keywords).items() if key not in ("dtype", "dropout_p", "eps")}
@@ -156,28 +156,13 @@ def _pair(run: Recorder, output: Symbol) -> Any:
 
 
 def _unary(name: str, run: Recorder, /, *args: Any, **keywords: Any) -> Any:
-    x, *options = _input(run, args, keywords)
-    output = applied(run, name, operators.Keep, [x])
-    return typed(output, result_type(name, [output]), None if options or keywords else cell_by_cell(run, name, [x]))
+    return unary(name, run, *_input(run, args, keywords), *keywords.values())
 
 
 def broadcast(name: str, run: Recorder, /, *args: Any, is_in_place: bool = False, **keywords: Any) -> Symbol:
     """Tensors and numbers that are combined cell by cell."""
     operands = [*_input(run, args, keywords), *(keywords[key] for key in ("other", "mask") if key in keywords)]
-    tensors = [it for it in operands if not isinstance(it, int | float)]
-    if len(operands) == 2 and not tensors and name in ("div", "floor_divide", "true_divide", "add", "mul"):
-        tensors = operands[:1] = [made(run, (), FLOAT if isinstance(operands[0], float) else INTEGER, operands[0])]
-    if len(operands) < 2 or not tensors:
-        run.give_up(f"poolscope has no rule for {quote(name)} of these arguments.")
-    family = indexing.BroadcastInto if is_in_place else operators.Broadcast
-    output = applied(run, name, lambda: with_constants(family(), constants_of(name, operands, keywords)), tensors)
-    is_rounded = keywords.get("rounding_mode") == "floor"
-    rule = "floordiv" if is_rounded else name
-    held = cell_by_cell(run, rule, operands) if len(operands) == 2 and (is_rounded or not keywords) else None
-    dtype = result_type("floordiv" if keywords.get("rounding_mode") else name, operands[name == "where" :])
-    if is_in_place and isinstance(operands[0], Symbol):
-        operands[0].state["values"] = None
-    return typed(output, dtype_of(output) if is_in_place or name == "masked_fill" else dtype, held)
+    return combined(name, run, *operands, is_in_place=is_in_place, options=keywords)
 
 
 def _clamp(run: Recorder, /, *args: Any, **keywords: Any) -> Symbol:
@@ -185,53 +170,23 @@ def _clamp(run: Recorder, /, *args: Any, **keywords: Any) -> Symbol:
     return applied(run, "clamp", operators.Broadcast, [x, *(it for it in bounds if isinstance(it, Symbol))])
 
 
-def _size(run: Recorder, x: Any, dim: Any) -> int:
-    shape = run.shape(run.as_symbol(TENSOR, x))
-    return run.item(shape, dim)  # type: ignore[no-any-return]
-
-
-def _pieces(run: Recorder, name: str, x: Any, dim: int, sizes: Sequence[int]) -> tuple[Symbol, ...]:
-    def read(start: int, stop: int) -> Operator:
-        if sum(sizes) != (whole := _size(run, x, dim)) or min(sizes) < 0:
-            raise SizeMismatch(f"It splits {whole} cells into {quote(sizes)}.", excess=whole - sum(sizes))
-        return indexing.along(dim, slice(start, stop))
-
-    held = x.state.get("values")
-    return tuple(
-        typed(applied(run, name, partial(read, *ends), [x]), dtype_of(x), held and held[slice(*ends)])
-        for ends in pairwise(accumulate(sizes, initial=0))
-    )
-
-
-def _even(run: Recorder, size: int, piece: int) -> list[int]:
-    return [min(piece, size - start) for start in run.items(range(0, size, piece))] or [0]
-
-
 def _split(run: Recorder, x: Any, split_size_or_sections: Any = None, dim: Any = 0, split_size: Any = None) -> Any:
     sizes, dim = numbers(run, split_size or split_size_or_sections), numbers(run, dim)
     if not isinstance(sizes, tuple):
-        sizes = _even(run, _size(run, x, dim), integer("split_size", sizes))
-    return _pieces(run, "split", run.as_symbol(TENSOR, x), dim, integers("split_size", sizes))
+        sizes = even_sizes(run, size_along(run, x, dim), integer("split_size", sizes))
+    return pieces(run, "split", run.as_symbol(class_of(run), x), dim, integers("split_size", sizes))
 
 
 def _chunk(run: Recorder, x: Any, chunks: Any, dim: Any = 0) -> Any:
-    size = _size(run, x, dim := numbers(run, dim))
-    return _pieces(run, "chunk", x, dim, _even(run, size, -(-size // integer("chunks", numbers(run, chunks)))))
+    size = size_along(run, x, dim := numbers(run, dim))
+    return pieces(run, "chunk", x, dim, even_sizes(run, size, -(-size // integer("chunks", numbers(run, chunks)))))
 
 
 def _share(run: Recorder, x: Any, sections: Any, dim: Any = 0) -> Any:
     if not isinstance(sections := numbers(run, sections), int):
         run.give_up("It splits at a list of places.")
-    each, spare = divmod(_size(run, x, dim := numbers(run, dim)), sections)
-    return _pieces(run, "tensor_split", x, dim, [each + (place < spare) for place in run.items(range(sections))])
-
-
-def unbind(run: Recorder, x: Any, dim: Any = 0) -> tuple[Symbol, ...]:
-    places, held = run.items(range(_size(run, x, dim := numbers(run, dim)))), x.state.get("values")
-    return tuple(
-        typed(applied(run, "unbind", partial(indexing.along, dim, place), [x]), dtype_of(x), held and held[place])
-        for place in places
-    )
+    each, spare = divmod(size_along(run, x, dim := numbers(run, dim)), sections)
+    return pieces(run, "tensor_split", x, dim, [each + (place < spare) for place in run.items(range(sections))])
 
 
 def _fractional(rank: int, run: Recorder, /, *args: Any, **keywords: Any) -> Any:

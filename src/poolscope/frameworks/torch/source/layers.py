@@ -11,18 +11,19 @@ from poolscope.errors import SpecError, quote, suggestion
 from poolscope.frameworks.torch.constants import constants_of
 from poolscope.frameworks.torch.functions import RULES, fractional
 from poolscope.frameworks.torch.reader import READER
-from poolscope.frameworks.torch.source.calls import TENSOR, made, name_here, numbers, overwritten, plain
-from poolscope.frameworks.torch.source.functions import FRACTIONAL, from_table, with_indices
+from poolscope.frameworks.torch.source.functions import FRACTIONAL, from_table
 from poolscope.frameworks.torch.source.modules import MODULE
-from poolscope.frameworks.torch.source.tensors import PARAMETER
+from poolscope.frameworks.torch.source.tensors import PARAMETER, TENSOR
 from poolscope.frameworks.torch.source.weights import weights_of
-from poolscope.models import operators
 from poolscope.models.constants import with_constants
 from poolscope.models.tensors import SizeMismatch
 from poolscope.ops.arguments import REQUIRED, bind
 from poolscope.ops.convolution import Conv, ConvTranspose
 from poolscope.ops.operator import Operator
 from poolscope.ops.windowed import Windowed
+from poolscope.reading.python.layered.calls import made, numbers, overwritten, plain
+from poolscope.reading.python.layered.functions import with_indices
+from poolscope.reading.python.layered.modules import layer_applied
 from poolscope.reading.python.tensors import Recorder, Symbol
 from poolscope.reading.python.values import Class, Instance, Unfollowed, Unknown
 
@@ -86,16 +87,7 @@ def keep_arguments(
 
 
 def apply_layer(run: Recorder, layer: Instance, read: Callable[[], Operator], inputs: Sequence[Any]) -> Symbol:
-    kind = next(it.name for it in layer.cls.ancestry if it.line is None)
-    name = run.names.get(layer) or name_here(run, kind)
-    # With no forward of the text's own around it, the line that made it is the only one that it has.
-    is_chained = len(run.inside) > 1 and all(it.cls.line is None for it in run.inside)
-    if error := layer.state.get("error"):
-        read = partial(operators.refusal, error)
-    line = layer.line if is_chained else None
-    return run.apply(
-        TENSOR, name, kind, read, inputs, made_at=layer.line, line=line, weigh=lambda _: weights_of(run, layer)
-    )
+    return layer_applied(run, layer, read, inputs, lambda _: weights_of(run, layer))
 
 
 def setting(run: Recorder, layer: Instance, name: str) -> Any:

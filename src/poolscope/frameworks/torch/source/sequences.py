@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 from poolscope.errors import SpecError, quote
-from poolscope.frameworks.torch.source.calls import made, plain
 from poolscope.frameworks.torch.source.functions import FUNCTIONS
 from poolscope.frameworks.torch.source.layers import (
     add_weight,
@@ -22,6 +21,7 @@ from poolscope.models import operators
 from poolscope.models.tensors import SizeMismatch
 from poolscope.ops.arguments import bind
 from poolscope.ops.operator import Operator
+from poolscope.reading.python.layered.calls import made, plain
 from poolscope.reading.python.standard import LIBRARY
 from poolscope.reading.python.tensors import Recorder, Symbol
 from poolscope.reading.python.values import MISSING, Class, Descriptor, Instance, Native

@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from poolscope.frameworks.torch.source.calls import applied, numbers, repeated
 from poolscope.frameworks.torch.source.functions import FUNCTIONS, from_table
 from poolscope.frameworks.torch.source.layers import apply_layer, declared, layer_class, module_class, setting
 from poolscope.frameworks.torch.source.modules import MODULE, SEQUENTIAL
 from poolscope.models.operators import CropTo, Keep, Transpose
 from poolscope.ops.operator import Operator
+from poolscope.reading.python.layered.calls import applied, numbers, repeated
 from poolscope.reading.python.standard import first, ignore
 from poolscope.reading.python.tensors import Recorder, Symbol
 from poolscope.reading.python.values import MISSING, Class, Instance, Native

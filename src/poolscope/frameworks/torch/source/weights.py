@@ -3,9 +3,10 @@
 from typing import Any
 
 from poolscope.frameworks.torch.reader import READER
-from poolscope.frameworks.torch.source.modules import CONTAINERS, is_module
+from poolscope.frameworks.torch.source.modules import CONTAINERS
 from poolscope.frameworks.torch.source.tensors import PARAMETER
 from poolscope.models.forward import Weights
+from poolscope.reading.python.layered.modules import is_module
 from poolscope.reading.python.tensors import Recorder, Symbol, weights_among
 from poolscope.reading.python.values import External, Instance, Unknown
 

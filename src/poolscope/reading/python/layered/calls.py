@@ -16,17 +16,8 @@ from poolscope.reading.python.tensors import Recorder, Symbol
 from poolscope.reading.python.values import Class, Instance
 
 TENSOR = Class("Tensor")
-FLOAT, INTEGER, BOOLEAN = "torch.float32", "torch.int64", "torch.bool"
-
-
-class Size(tuple[Any, ...]):
-    """`torch.Size`. A few functions take it for sizes, and any other tuple for values."""
-
-    def __getitem__(self, key: Any) -> Any:
-        return Size(super().__getitem__(key)) if isinstance(key, slice) else super().__getitem__(key)
-
-    def __add__(self, other: Any) -> "Size":
-        return Size(super().__add__(other))
+"""The base of each framework's own class of tensors."""
+FLOAT, INTEGER, BOOLEAN = "float32", "int64", "bool"
 
 
 @dataclass(frozen=True)
@@ -77,22 +68,29 @@ def repeated(count: int, run: Recorder, value: Any) -> tuple[Any, ...]:
     return tuple(run.items(value)) if isinstance(run.known(value), list | tuple) else (value,) * count
 
 
-def made(run: Recorder, shape: Any, dtype: Any = FLOAT, held: Any = None, cls: Class = TENSOR) -> Symbol:
+def class_of(run: Recorder, *inputs: Any) -> Class:
+    """That of what is made from these: their own framework's, or else that of the one last named."""
+    classes = (*(it.cls for it in inputs if isinstance(it, Symbol)), *(it.tensor for it in reversed(run.named)))
+    return next((it.ancestry[-2] for it in classes if TENSOR in it.ancestry[1:]), TENSOR)
+
+
+def made(run: Recorder, shape: Any, dtype: Any = FLOAT, held: Any = None, cls: Class | None = None) -> Symbol:
     """A tensor that does not come from the input."""
     shape = numbers(run, shape)
     if not all(type(size) is int and size >= 0 for size in shape):
         run.throw("TypeError", f"{shape} is not the shape of a tensor")
-    return typed(run.constant(cls, shape), dtype, held)
+    return typed(run.constant(cls or class_of(run), shape), dtype, held)
 
 
 def typed(x: Symbol, dtype: Any, held: Any = None) -> Symbol:
-    x.state |= {"dtype": dtype if isinstance(dtype, str) else None, "values": as_held(held, dtype)}
+    dtype = dtype.rpartition(".")[2] if isinstance(dtype, str) else None
+    x.state |= {"dtype": dtype, "values": as_held(held, dtype)}
     return x
 
 
 def as_held(held: Any, dtype: Any) -> Any:
     """Numbers as a tensor of this type has them, or `None` for a type whose rounding is not followed."""
-    if held is None or dtype not in (FLOAT, INTEGER, BOOLEAN, "torch.float64", "torch.int32"):
+    if held is None or dtype not in (FLOAT, INTEGER, BOOLEAN, "float64", "int32"):
         return None
     cells = held if isinstance(held, tuple) else (held,)
     convert = bool if dtype == BOOLEAN else float if "float" in dtype else int
@@ -111,7 +109,7 @@ def name_here(run: Recorder, function: str) -> str:
 
 
 def applied(run: Recorder, function: str, read: Callable[[], Operator], inputs: Sequence[Any]) -> Symbol:
-    output = run.apply(TENSOR, name_here(run, function), function, read, inputs)
+    output = run.apply(class_of(run, *inputs), name_here(run, function), function, read, inputs)
     return typed(output, dtype_of(inputs[0]) if inputs else FLOAT)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
-from poolscope.frameworks.torch.source.calls import BOOLEAN, FLOAT, INTEGER, as_held, dtype_of, made
+from poolscope.reading.python.layered.calls import BOOLEAN, FLOAT, INTEGER, as_held, dtype_of, made
 from poolscope.reading.python.tensors import Recorder, Symbol
 from poolscope.reading.python.values import Raised
 
@@ -60,7 +60,7 @@ def cell_by_cell(run: Recorder, name: str, operands: Sequence[Any]) -> Any:
     try:
         held = tuple(run.computed(_CELL_BY_CELL[name], *cells) for cells in zip(*columns, strict=True))
     except Raised:
-        return None  # torch gives an infinity or a NaN there.
+        return None  # A framework gives an infinity or a NaN there.
     return held if lengths else held[0]
 
 
