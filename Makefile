@@ -53,7 +53,7 @@ conformance: test-frameworks .venv-caffe/.ready .venv-deploy/.ready  # and pools
 	$(TOSA) -m tools.conformance.run tosa
 	$(FRAMEWORKS) -m pytest tools/conformance/caffe_ports.py
 	for name in $(DEPLOYED); do $(DEPLOY) -m tools.conformance.run $$name && \
-		$(DEPLOY) -m pytest tools/conformance/test_ports.py --targets $$name -k "not tosa_verifies" || exit; done
+		$(DEPLOY) -m pytest tools/conformance/test_ports.py tools/conformance/test_errors.py --targets $$name -m targeted || exit; done
 
 record: .venv-errors/.ready .venv-tosa/.ready .venv-caffe/.ready .venv-deploy/.ready  # the real frameworks' answers, saved for `make test`
 	PYTHONPATH=src:.venv-errors/site-packages .venv-frameworks/bin/python -m tools.conformance.record $(filter-out %_windows,$(DRIVERS))

@@ -168,6 +168,8 @@ class Writer:
     """What its `Pad` stage can pad with."""
     keeps_infinity: bool = True
     """Whether a maximum of nothing but minus infinity is minus infinity, and not the lowest finite value."""
+    settles_empty_windows: bool = True
+    """Whether its pools can be relied on in a window that holds no cell of their input."""
     runtime: str | None = None
     """A second edition, which the port must suit as well."""
     stand_ins: tuple[type[Windowed], ...] = ()
@@ -212,11 +214,11 @@ class Library:
                 lines.append(f"\ndef windows(x):\n{self._body(recipe, stage.stages)}\n")
             elif isinstance(stage, Gather):
                 lines.append(f"cells = {stage.cells}")
-            lines.append(f"x = {self._expression(recipe, stage)}")
+            lines.append(f"x = {self.expression(recipe, stage)}")
         lines[-1] = lines[-1].replace("x = ", "return ", 1)
         return indent("\n".join(lines).lstrip(), "    ")
 
-    def _expression(self, recipe: Recipe, stage: Stage) -> str:
+    def expression(self, recipe: Recipe, stage: Stage) -> str:
         match stage:
             case Slice(cuts):
                 return f"x[{slices(recipe, cuts)}]"

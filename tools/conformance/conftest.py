@@ -5,10 +5,11 @@ os.environ.update(KERAS_BACKEND="tensorflow", TF_ENABLE_ONEDNN_OPTS="0", TF_CPP_
 
 
 def pytest_addoption(parser):
-    usual = "torch,tf,keras,onnx"
-    parser.addoption("--targets", default=usual, help=f"the frameworks that ports are run in; by default, {usual}")
+    usual = "torch,tf,keras,onnx,openvino"
+    parser.addoption("--targets", default=usual, help=f"the frameworks that ports and mistakes are run in; by default, {usual}")
 
 
 def pytest_generate_tests(metafunc):
     if "installed_target" in metafunc.fixturenames:
-        metafunc.parametrize("installed_target", metafunc.config.getoption("--targets").split(","))
+        names = metafunc.config.getoption("--targets").split(",")
+        metafunc.parametrize("installed_target", [pytest.param(it, marks=pytest.mark.targeted) for it in names])

@@ -1,18 +1,12 @@
 """The mistakes of `errors/`, made again in the installed frameworks. `tests/` holds their recorded tracebacks."""
 
-from importlib.util import find_spec
-
-import pytest
-
 from poolscope.loading.messages import known_messages
 from poolscope.reading.messages import bare
 from tools.conformance.errors import TABLES, fault, provoke
 
 
-@pytest.mark.parametrize("name", TABLES)
-def test_each_exception_gets_the_cause_that_was_planted(name):
-    if not find_spec(TABLES[name]["packages"][0]):
-        pytest.skip(f"{name} is not installed")
+def test_each_exception_gets_the_cause_that_was_planted(installed_target):
+    name = installed_target
     errors = provoke(name, TABLES[name].get("variants", [""])[0])
     faults = [(program, fault(name, program, error)) for program, error in errors]
     assert len(faults) > 10

@@ -85,6 +85,9 @@ class OnTarget:
 
     def padded_plan(self, extents: Extents, *, checked: bool = True) -> PaddedPlan:
         plan = self.layer.padded_plan(extents, checked=checked)
+        own_axes = (PaddedAxis(padded.axis) for padded in plan.axes)
+        if checked and not self.writer.settles_empty_windows and any(it.has_empty_window() for it in own_axes):
+            raise SpecError(f"{self.layer.op.name} has no settled answer for an empty window.")
         if checked and self.writer.runtime in self.layer.op.editions:
             op = self.layer.op.replace(edition=self.writer.runtime)
             if not identical(plan, replace(self.layer, op=op).padded_plan(extents)):

@@ -13,7 +13,7 @@ from tools.conformance.cases import REFUSED, Answer, Aspect, Call, Fault, Tensor
 os.environ.update(OPENVINO_TELEMETRY_OPTOUT="1")
 
 import openvino as ov
-from openvino import opset14
+from openvino import opset14, opset16
 
 CHECKED_AGAINST = f"OpenVINO {ov.__version__.partition('-')[0]}: shape inference and the CPU plugin"
 
@@ -35,13 +35,16 @@ def draw(rng):
     if rng.random() < 0.45:
         args["auto_pad"] = rng.choices(["explicit", "valid", "same_upper", "same_lower", "same"], [4, 8, 8, 8, 1])[0]
     args |= _max_args(rng, rank) if is_max else {"exclude_pad": rng.random() < 0.5}
+    edition = rng.choice(["", "@14"] if is_max else ["", "@14", "@16"])
+    if edition == "@16":  # Without dilations, compiling it ends the process.
+        args["dilations"] = windows.steps(rng, rank, rng.choice([1, 2, 3]))
     shape = [rng.choices([1, 2, 0], [60, 30, 1])[0], rng.randint(1, 2), *windows.sizes(rng, rank)]
     if rng.random() < 0.08:
         name = rng.choice([name for name, value in args.items() if isinstance(value, list)])
         args[name] = windows.spoilt(rng, args[name])
     if rng.random() < 0.02:
         shape = rng.choice([shape[1:], [*shape, 1]])
-    op = f"openvino.{'Max' if is_max else 'Avg'}Pool{rng.choice(['', '@14'])}"
+    op = f"openvino.{'Max' if is_max else 'Avg'}Pool{edition}"
     return Call(op, args, [windows.tensor(rng, shape, rng.choice(_TYPES))])
 
 
@@ -56,7 +59,8 @@ def _node(call):
     (x,) = call.arrays()
     parameter = opset14.parameter(x.shape, x.dtype)
     args = {"kernel_shape" if name == "kernel" else name: value for name, value in call.args.items()}
-    return parameter, (opset14.max_pool if "Max" in call.op else opset14.avg_pool)(parameter, **args)
+    opset = opset16 if call.op.endswith("@16") else opset14
+    return parameter, (opset.max_pool if "Max" in call.op else opset.avg_pool)(parameter, **args)
 
 
 def answer(call):
@@ -69,6 +73,12 @@ def answer(call):
         return Answer.of(*compiled(call.arrays()).values())
     except (RuntimeError, TypeError) as error:
         return None if "Supported primitive descriptors list is empty" in str(error) else REFUSED
+
+
+def run_port(code, x):
+    exec(code, names := {})
+    parameter = opset14.parameter(x.shape, x.dtype)
+    return _CORE.compile_model(ov.Model([opset14.result(names["pool"](parameter))], [parameter]), "CPU", _CONFIG)(x)[0]
 
 
 def _has_negative_entry(call):

@@ -1,7 +1,7 @@
 """OpenVINO's MaxPool-14, AvgPool-14 and AvgPool-16, with the attribute names of its operation set.
 
 Start with `pools`. `reader` reads a layer's XML or a call, and `graph` a whole model.
-`errata` lists where the text is wrong.
+`writer` writes a port, and `errata` lists where the text is wrong.
 """
 
 from typing import TYPE_CHECKING

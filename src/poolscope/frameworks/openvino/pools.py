@@ -82,23 +82,27 @@ class _Operation(Pool):
         return standard_formula(axis, {"size": axis.name, **_WORDS}, f"{axis.name}_out")
 
     def native_call(self) -> str:
-        function, named = "avg_pool", {"kernel_shape" if it == "kernel" else it: self.args[it] for it in self.args}
-        if self.reduce is Reduce.MAX:
-            # The Python API has no default for the dilations.
-            function, named = "max_pool", {**named, "dilations": named.get("dilations", [1] * len(self.kernel))}
+        function = "max_pool" if self.reduce is Reduce.MAX else "avg_pool"
+        named = {"kernel_shape" if it == "kernel" else it: self.args[it] for it in self.args}
+        if self.reduce is Reduce.MAX or self.edition == "16":
+            # A maximum has no default for the dilations, and an average without them crashes the CPU plugin.
+            named.setdefault("dilations", [1] * len(self.kernel))
         return f"openvino.opset{self.edition}.{function}({', '.join(['x', *keywords(named)])})"
 
     def notes(self, plan: Plan, dtype: str | None) -> Iterator[str]:
         padding = self.padding_rule()
         if padding is not Padding.EXPLICIT and any((*self.pads_begin, *self.pads_end)):
             yield "pads_begin and pads_end have no effect unless auto_pad is explicit."
-        if dtype in _NARROWED:
-            yield f"The CPU plugin computes {dtype} in 32 bits."
+        yield from filter(None, [narrowing(dtype)])
         axes = _known_axes(plan)
         if padding.is_same and any(axis.count > ceil_div(axis.known_size, axis.stride) for axis in axes):
             yield "rounding_type applies after auto_pad, so ceil adds a window here to the usual size / strides."
         if padding is Padding.VALID and any(axis.rounds_up and axis.travel % axis.stride for axis in axes):
             yield "The formula printed for valid leaves out rounding_type, but OpenVINO applies it."
+
+
+def narrowing(dtype: str | None) -> str:
+    return f"The CPU plugin computes {dtype} in 32 bits." if dtype in _NARROWED else ""
 
 
 def _known_axes(plan: Plan) -> list[Sliding]:
@@ -163,6 +167,11 @@ class AvgPool(_Operation):
         _EACH, "The step between taps, from operation set 16 on. `None` means 1.", Role.DILATION, default=None
     )
 
+    @classmethod
+    def spell_axes(cls, axes: Sequence[Any], layout: Layout) -> dict[str, Any]:
+        named = super().spell_axes(axes, layout)
+        return {**named, "edition": "16"} if named.get("dilations") else named
+
     def check_arguments(self) -> None:
         if self.dilations is not None and self.edition == "14":
             raise SpecError(f"{self.name} has no dilations.", f"Use {self.family}@16.", cause="dilation")
@@ -194,6 +203,8 @@ class AvgPool(_Operation):
                 if _is_padded(plan)
                 else "Every pad is 0, so the overhang is left out of the divisor, as if exclude_pad were set."
             )
+        if self.edition == "16" and self.dilations is None:
+            yield "Give dilations, even of 1: without them, the CPU plugin of OpenVINO 2026.5.1 crashes as it compiles."
         if self.exclude_pad and any(map(has_empty_end, plan.sliding)):
             yield "A window with no input cell is 0 / 0. OpenVINO gives NaN or 0, so do not rely on it."
         if dtype not in (None, *FLOATS, "int8", "uint8"):
