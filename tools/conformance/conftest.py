@@ -6,7 +6,9 @@ os.environ.update(KERAS_BACKEND="tensorflow", TF_ENABLE_ONEDNN_OPTS="0", TF_CPP_
 
 def pytest_addoption(parser):
     usual = "torch,tf,keras,onnx,openvino"
-    parser.addoption("--targets", default=usual, help=f"the frameworks that ports and mistakes are run in; by default, {usual}")
+    parser.addoption(
+        "--targets", default=usual, help=f"the frameworks that ports and mistakes are run in; by default, {usual}"
+    )
 
 
 def pytest_generate_tests(metafunc):

@@ -51,7 +51,8 @@ class _Nodes(Library):
 
 def write(recipe: Recipe) -> str:
     imports = f"import openvino.opset{recipe.op.edition} as ops"
-    return _Nodes(imports, "ops", _pad, _call, gather="ops.gather(x, cells, {axis})").write(recipe)
+    gather, clamp = "ops.gather(x, cells, {axis})", "ops.clamp(x, {}, {})"
+    return _Nodes(imports, "ops", _pad, _call, gather=gather, clamp=clamp).write(recipe)
 
 
 WRITER = Writer(
