@@ -1,14 +1,14 @@
 import os
 
+import pytest
+
 # TensorFlow reads these when it is first imported, and its oneDNN kernels word their errors differently.
 os.environ.update(KERAS_BACKEND="tensorflow", TF_ENABLE_ONEDNN_OPTS="0", TF_CPP_MIN_LOG_LEVEL="3")
 
 
 def pytest_addoption(parser):
     usual = "torch,tf,keras,onnx,openvino"
-    parser.addoption(
-        "--targets", default=usual, help=f"the frameworks that ports and mistakes are run in; by default, {usual}"
-    )
+    parser.addoption("--targets", default=usual, help=f"where ports and mistakes are run; by default, {usual}")
 
 
 def pytest_generate_tests(metafunc):
