@@ -114,6 +114,28 @@ def test_a_given_shape_stands_for_one_that_comes_from_the_data(text):
 
 
 @pytest.mark.parametrize(
+    ("call", "change", "classes", "output"),
+    [
+        ("mnist.load_data()", "x = x.reshape(-1, x.shape[1], x.shape[2], 1)", "len(np.unique(y))", (14, 14, 10)),
+        (
+            "fashion_mnist.load_data()",
+            "x = np.expand_dims(x, -1) / 255",
+            "to_categorical(y, 12).shape[1]",
+            (14, 14, 12),
+        ),
+        ("cifar10.load_data()", "x = x.astype('float32')", "to_categorical(y).shape[1]", (16, 16, 10)),
+        ("cifar100.load_data('coarse')", "", "to_categorical(y).shape[-1]", (16, 16, 20)),
+        ("cifar100.load_data()", "y[0] = 100", "len(np.unique(y))", None),
+    ],
+)
+def test_sizes_that_come_from_a_data_set_of_keras(call, change, classes, output):
+    """The shapes are those that each loader's docstring asserts."""
+    text = f"{IMPORTS}from keras.utils import to_categorical\n(x, y), _ = keras.datasets.{call}\n{change}\n"
+    found = ps.trace(f"{text}model = Sequential([Input(x.shape[1:]), MaxPooling2D(), Dense({classes})])")
+    assert found.output_shape == (output and (None, *output))
+
+
+@pytest.mark.parametrize(
     ("line", "said"),
     [
         ("model.add(keras.applications.VGG16(include_top=False))", "keras.applications.VGG16 is a ready-made model"),

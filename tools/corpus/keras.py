@@ -7,7 +7,8 @@ import tensorflow as tf
 
 from tools.corpus import Outcome
 
-BUILDERS = {*dir(keras.layers), "Model", "Sequential", "array", ""}  # A layer that is applied at once has no name.
+BUILDERS = {*dir(keras.layers), *dir(keras.initializers), "Model", "Sequential", "array", ""}
+"""A layer that is applied at once has no name."""
 _WINDOWED = ("Conv", "Pool", "UpSampling", "Resizing")
 _FUNCTION = re.compile(
     r"(max|avg)_pool.*|(depthwise_)?conv[123]d|resize(_images|_bilinear|_nearest_neighbor)?|extract_patches"

@@ -50,6 +50,38 @@ def test_a_generator_waits_for_its_consumer_and_a_cache_remembers(program):
     assert ours == real != {}
 
 
+SETTINGS = {
+    "shared": "class C(dict):⏎  def __init__(self, **k): super().__init__(**k); self.__dict__ = self",
+    "borrowed": "class C(dict): __getattr__, __setattr__ = dict.__getitem__, dict.__setitem__",
+    "own": "class C(dict):⏎  def __getattr__(self, k): return self[k]⏎  def __setattr__(self, k, v): self[k] = v",
+}
+
+
+@pytest.mark.parametrize("cls", SETTINGS.values(), ids=SETTINGS)
+@pytest.mark.parametrize(
+    ("use", "is_known"),
+    [
+        ("c.m = 2; c['k'] = 3; r = c['m'], c.k, list(c), len(c), 'n' in c, c.get('z'), isinstance(c, dict)", True),
+        ("c.update(n=4); del c['a']; r = dict(c), (lambda n: n)(**c), c == {'n': 4}, c != c, bool(C())", True),
+        ("if unknown(): c.n = 2⏎r = c['n']", False),
+        ("if unknown(): c['n'] = 2⏎r = c.n", False),
+        ("if unknown(): c.a.append(2)⏎r = c['a']", False),
+        ("if unknown(): c['a'].append(2)⏎r = c.a", False),
+        ("d = c if unknown() else C()⏎d.n = 2⏎r = c['n']", False),
+        ("d = c if unknown() else C()⏎d['n'] = 2⏎r = c.n", False),
+    ],
+)
+def test_settings_in_a_subclass_of_dict(cls, use, is_known):
+    ours, real = both(f"{cls}⏎c = C(n=1, a=[1])⏎{use}".replace("⏎", "\n"), "r")
+    assert ours == real
+    assert bool(ours) == is_known
+
+
+def test_eval_of_a_name_is_looked_up():
+    text = "import math\nn = 1\ndef f(n): return eval('n'), eval('math.' + 'ceil')(2.5)\nr = f(2); s = eval('n + 1')"
+    assert both(text, "rs") == ({"r": "(2, 3)"},) * 2
+
+
 def test_a_built_in_function_may_be_imported():
     ours, real = both("from builtins import range, zip\nr = list(zip(range(2), 'ab'))", "r")
     assert ours == real != {}

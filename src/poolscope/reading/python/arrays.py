@@ -41,7 +41,7 @@ def _is_array(value: Any) -> bool:
     return isinstance(value, Instance) and value.is_a(ARRAY)
 
 
-def _array(run: Runtime, sizes: Any, values: Any = None) -> Instance:
+def new_array(run: Runtime, sizes: Any, values: Any = None) -> Instance:
     shape = as_shape(run.data([sizes] if isinstance(sizes, int) else sizes))
     return Instance(ARRAY, run.line, {"shape": shape, "ndim": len(shape)}, {"shape": shape, "values": values})
 
@@ -57,7 +57,7 @@ def _written(run: Runtime, values: Any, /, dtype: Any = None, **_: Any) -> Insta
     if dtype is not None:
         return cast(run, _written(run, values), dtype)  # type: ignore[no-any-return]
     if _is_array(values):
-        return _array(run, values.state["shape"], values.state["values"])
+        return new_array(run, values.state["shape"], values.state["values"])
     values = run.items(values) if isinstance(values, range | list) else values
     # One float makes floats of them all.
     is_mixed = (
@@ -65,10 +65,10 @@ def _written(run: Runtime, values: Any, /, dtype: Any = None, **_: Any) -> Insta
         and len(kinds := set(map(type, values))) > 1
         and kinds <= {int, float, _Single}
     )
-    return _array(run, shape(values), list(map(float, values)) if is_mixed else values)
+    return new_array(run, shape(values), list(map(float, values)) if is_mixed else values)
 
 
-def _shape(run: Runtime, value: Any) -> tuple[int, ...]:
+def shape_of(run: Runtime, value: Any) -> tuple[int, ...]:
     return tuple(_written(run, value).state["shape"])
 
 
@@ -81,7 +81,7 @@ def _range(run: Runtime, /, *ends: Any, dtype: Any = None) -> Instance:
     start, stop, step = (0, *run.data(ends), 1) if len(ends) == 1 else (*run.data(ends), 1)[:3]
     count = max(0, math.ceil((stop - start) / step))
     if not 0 < count <= _MOST_VALUES or not all(type(it) is int for it in ends):
-        return _array(run, count)
+        return new_array(run, count)
     return _written(run, range(start, stop, step), dtype)
 
 
@@ -95,7 +95,7 @@ def _view(array: Instance, view: Instance) -> Instance:
 def _overwrite(run: Runtime, array: Instance) -> None:
     run.spend(len(sharers := array.state.get("sharers", [array])) // 20)
     for sharer in sharers:
-        sharer.state["values"] = None
+        sharer.state |= {"values": None, "distinct": None}
 
 
 def _set_entry(run: Runtime, array: Instance, key: Any, value: Any) -> None:
@@ -117,7 +117,7 @@ def _entry(run: Runtime, array: Instance, key: Any) -> Any:
         run.item(range(shape[0]), key)
     picked = values[key] if values and type(key) in (int, slice) else None
     if sizes := Index(entries).output_shape(shape):
-        return _view(array, _array(run, sizes, picked))
+        return _view(array, new_array(run, sizes, picked))
     return Unknown("It is a value of an array.", run.line) if isinstance(picked, _Single | None) else picked
 
 
@@ -140,7 +140,7 @@ def _mapped(function: Callable[..., Any] | None, run: Runtime, /, *operands: Any
         rows = zip(*(it * (shape[0] // len(it)) for it in columns), strict=True)
         with suppress(Raised):
             return _written(run, [run.computed(_cell, function, *row) for row in rows])
-    return _array(run, shape)
+    return new_array(run, shape)
 
 
 def cast(run: Runtime, array: Any, dtype: Any, **_: Any) -> Any:
@@ -169,11 +169,11 @@ def _in_place(name: str, run: Runtime, array: Instance, other: Any) -> Any:
 
 def _reshaped(run: Runtime, array: Any, *sizes: Any) -> Instance:
     sizes = tuple(run.data(sizes[0] if isinstance(sizes[0], list | tuple) else sizes))
-    cells = math.prod(_shape(run, array))
+    cells = math.prod(shape_of(run, array))
     filled = [cells // -math.prod(sizes) if size == -1 else size for size in sizes]
     if math.prod(filled) != cells:
         run.throw("ValueError", f"no shape {sizes} for it")
-    return _view(array if _is_array(array) else _written(run, array), _array(run, filled))
+    return _view(array if _is_array(array) else _written(run, array), new_array(run, filled))
 
 
 def _joined(run: Runtime, arrays: Any, axis: Any = 0) -> Instance:
@@ -181,7 +181,7 @@ def _joined(run: Runtime, arrays: Any, axis: Any = 0) -> Instance:
     shape = Concatenate(run.data(axis)).output_shape(*(it.state["shape"] for it in parts))
     if len(shape) == 1 and all(it.state["values"] for it in parts):
         return _written(run, [cell for it in parts for cell in cells(run, it)])
-    return _array(run, shape)
+    return new_array(run, shape)
 
 
 def _inserted(run: Runtime, array: Any, place: Any, value: Any) -> Instance:
@@ -194,14 +194,14 @@ def _inserted(run: Runtime, array: Any, place: Any, value: Any) -> Instance:
 
 
 def _expanded(run: Runtime, array: Any, axis: Any) -> Instance:
-    return _reshaped(run, array, Unsqueeze(run.data(axis)).output_shape(_shape(run, array)))
+    return _reshaped(run, array, Unsqueeze(run.data(axis)).output_shape(shape_of(run, array)))
 
 
 def _transposed(run: Runtime, array: Any, *axes: Any) -> Instance:
-    shape = _shape(run, array)
+    shape = shape_of(run, array)
     order = run.data(axes[0] if len(axes) == 1 else axes) or range(len(shape))[::-1]
     return _view(
-        array if _is_array(array) else _written(run, array), _array(run, Transpose(tuple(order)).output_shape(shape))
+        array if _is_array(array) else _written(run, array), new_array(run, Transpose(tuple(order)).output_shape(shape))
     )
 
 
@@ -211,18 +211,27 @@ def _asked(name: str, run: Runtime, value: Any) -> Any:
 
 
 def _tiled(run: Runtime, array: Any, reps: Any) -> Instance:
-    return _array(run, Tile((reps,) if isinstance(run.data(reps), int) else reps).output_shape(_shape(run, array)))
+    return new_array(run, Tile((reps,) if isinstance(run.data(reps), int) else reps).output_shape(shape_of(run, array)))
 
 
 def _grids(run: Runtime, /, *axes: Any, indexing: Any = "xy") -> list[Instance]:
-    sizes = [math.prod(_shape(run, it)) for it in axes]
+    sizes = [math.prod(shape_of(run, it)) for it in axes]
     sizes[:2] = sizes[1::-1] if run.data(indexing) == "xy" else sizes[:2]
-    return [_array(run, sizes) for _ in axes]
+    return [new_array(run, sizes) for _ in axes]
+
+
+def distinct(run: Runtime, array: Any) -> list[Any]:
+    """Its values, in order and each once. A data set's labels say so much, and no more."""
+    stated = array.state.get("distinct") if _is_array(run.known(array)) else None
+    return sorted(stated or set(cells(run, array)))
 
 
 def _unique(run: Runtime, array: Any, *, return_counts: Any = False) -> Any:
-    values, counts = zip(*sorted(Counter(cells(run, array)).items()), strict=True)
-    return (_written(run, values), _written(run, counts)) if run.truth(return_counts) else _written(run, values)
+    values = distinct(run, array)
+    if not run.truth(return_counts):
+        return _written(run, values)
+    counts = Counter(cells(run, array))
+    return _written(run, values), _written(run, [counts[it] for it in values])
 
 
 def _total(name: str, start: int, run: Runtime, values: Any) -> Any:
@@ -287,13 +296,13 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     **_METHODS,
     **{name: partial(_mapped, function) for name, function in _CELL_BY_CELL.items()},
     **{name: partial(_binary, special) for name, special in _NAMED.items()},
-    **dict.fromkeys(("zeros", "ones", "empty", "full"), lambda run, shape, *_, **__: _array(run, shape)),
+    **dict.fromkeys(("zeros", "ones", "empty", "full"), lambda run, shape, *_, **__: new_array(run, shape)),
     **dict.fromkeys(("zeros_like", "ones_like", "float32"), lambda run, array, **_: _mapped(None, run, array)),
-    **dict.fromkeys(("random.rand", "random.randn"), lambda run, size, *others: _array(run, (size, *others))),
-    "random.random": lambda run, size: _array(run, size),
+    **dict.fromkeys(("random.rand", "random.randn"), lambda run, size, *others: new_array(run, (size, *others))),
+    "random.random": lambda run, size: new_array(run, size),
     "array": _written,
     "asarray": lambda run, it, dtype=None: it if _is_array(it) and dtype is None else _written(run, it, dtype),
-    "eye": lambda run, size, *others, **_: _array(run, (size, *(others or [size])[:1])),
+    "eye": lambda run, size, *others, **_: new_array(run, (size, *(others or [size])[:1])),
     "linspace": _spaced,
     "arange": _range,
     "concatenate": _joined,

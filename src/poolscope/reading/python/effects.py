@@ -22,6 +22,7 @@ from poolscope.reading.python.values import (
     Scope,
     Stream,
     Unknown,
+    entries,
 )
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -96,7 +97,7 @@ def choice_among(run: Runtime, node: ast.expr, scope: Scope, unknown: Unknown) -
 
 def _among(unknown: Unknown, objects: list[Any]) -> Unknown:
     records = [it for it in objects if isinstance(it, Instance) and all(base.line for base in it.cls.ancestry)]
-    among = [*(it for it in objects if isinstance(it, list | dict | set)), *records]
+    among = [*(it for it in objects if isinstance(entries(it), list | dict | set)), *records]
     return replace(unknown, among=among) if among else unknown
 
 
@@ -161,6 +162,7 @@ class _Walk:
                 objects = self._objects(owner, scope)
                 targets = [it for it in objects if isinstance(it, Instance) or (isinstance(it, Class) and it.line)]
                 self.assigned += [(it.attributes, name, self._objects(node, scope)) for it in targets]
+                self._change(it for it in targets if entries(it) is not it)
                 if not targets:
                     self.run.attribute_changed(name, self.unknown)
             case ast.Subscript(owner, _, ast.Store() | ast.Del()):
@@ -266,6 +268,7 @@ class _Walk:
         return []
 
     def _members(self, containers: list[Any]) -> list[Any]:
+        containers = list(map(entries, containers))
         held = (it.values() if isinstance(it, dict) else it for it in containers if isinstance(it, list | tuple | dict))
         return self._distinct([*(it for members in held for it in members), *self._stored.get(_ITEM, ())])
 
@@ -321,6 +324,8 @@ def _attribute(owner: Any, name: str) -> Any:
     cls = owner if isinstance(owner, Class) else owner.cls
     if name in owner.attributes and owner is not cls:
         return owner.attributes[name]
+    if isinstance(held := entries(owner), dict) and name in held:
+        return held[name]
     match found := cls.find(name):
         case Function() if owner is not cls:
             return Partial(found, (owner,))

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import reduce
 from typing import Any
 
 from poolscope.reading.python.effects import choice_among, forget, home, local_names
@@ -20,6 +21,7 @@ from poolscope.reading.python.values import (
     Super,
     Unfollowed,
     Unknown,
+    entries,
 )
 
 OPERATORS: dict[type[ast.AST], str] = {
@@ -134,7 +136,7 @@ class Expressions(Runtime):
         return values
 
     def _mapping(self, value: Any) -> dict[Any, Any]:
-        if not isinstance(self.known(value), dict):
+        if not isinstance(value := self.known(entries(self.known(value))), dict):
             self.give_up(f"It spreads {self.describe(value)} with **.")
         self.make_room(len(value))
         return dict(value)
@@ -253,6 +255,8 @@ class Expressions(Runtime):
             with self._before(node.keywords, scope) if node.keywords else nullcontext():
                 args, keywords = self._spread(node.args, scope), self._keywords(node.keywords, scope)
             self.line_number = node.func.end_lineno or node.lineno
+            if isinstance(callee, External) and callee.path == "eval" and len(args) == 1 and not keywords:
+                return self._named_by(args[0], scope)
             if isinstance(callee, Unknown | External):
                 self.call_unknown(callee, [*args, *keywords.values()])
             return self.call(callee, *args, **keywords)
@@ -261,6 +265,13 @@ class Expressions(Runtime):
             # Only this call is in doubt: its arguments were followed.
             forget(self, node, scope, unfollowed.unknown, is_shallow=True)
             raise
+
+    def _named_by(self, text: Any, scope: Scope) -> Any:
+        """What `eval` gives for a name such as "nn.ReLU", which is only looked up."""
+        first, *others = words = str(self.data(text)).split(".")
+        if not all(map(str.isidentifier, words)):
+            self.give_up("poolscope follows eval() only of a name.")
+        return reduce(self.attribute, others, self.evaluate(ast.Name(first, lineno=self.line_number), scope))
 
     def callee_of(self, node: ast.Call, scope: Scope) -> Any:
         return self.evaluate(node.func, scope)

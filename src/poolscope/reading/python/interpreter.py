@@ -10,6 +10,7 @@ from poolscope.errors import listing, quote
 from poolscope.limits import MAX_SOURCE_DEPTH, MAX_SOURCE_STEPS
 from poolscope.reading.python import settings, standard
 from poolscope.reading.python.effects import forget, is_generator
+from poolscope.reading.python.mappings import DICT
 from poolscope.reading.python.statements import Return, Statements
 from poolscope.reading.python.values import (
     MISSING,
@@ -64,6 +65,9 @@ class Interpreter(Statements):
         if path == "os.environ":
             return self._patched.setdefault(path, settings.environment(self))
         return standard.LIBRARY.get(path, settings.LIBRARY.get(path, MISSING))
+
+    def attribute(self, value: Any, name: str, default: Any = MISSING) -> Any:
+        return super().attribute(_as_class(value) if name in DICT.attributes else value, name, default)
 
     def adopt(self, cls: Class) -> Class:
         """A class with a base that is not known, as a library would rather have it."""
@@ -277,7 +281,7 @@ class Interpreter(Statements):
 
     def visit_ClassDef(self, node: ast.ClassDef, scope: Scope) -> None:
         bases, unknown_base, line = [], None, self.line
-        for base in (self.evaluate(it, scope) for it in node.bases):
+        for base in (_as_class(self.evaluate(it, scope)) for it in node.bases):
             try:
                 bases.append(base if isinstance(self.known(base), Class) else self.give_up("Its base is not followed."))
             except Unfollowed as unfollowed:
@@ -303,6 +307,10 @@ class Interpreter(Statements):
         if isinstance(hook := cls.find("__init_subclass__", cls), Function | Descriptor | Native):
             self.call(hook.function if isinstance(hook, Descriptor) else hook, cls, **keywords)
         scope.set(node.name, self._decorated(cls, node, scope))
+
+
+def _as_class(value: Any) -> Any:
+    return DICT if value is standard.BUILTINS["dict"] else value
 
 
 def _is_shared(field: ast.AnnAssign) -> bool:

@@ -27,6 +27,7 @@ from poolscope.reading.python.values import (
     Super,
     Unfollowed,
     Unknown,
+    entries,
 )
 
 _ERRORS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, StopIteration, RuntimeError)
@@ -269,6 +270,7 @@ class Runtime:
         if isinstance(target, Unknown):
             self.attribute_changed(name, target)
             for instance in (it for it in target.among if isinstance(it, Instance)):
+                self.changed(None if entries(instance) is instance else instance, target)
                 instance.attributes[name] = replace(target, among=[instance.attributes.get(name), value])
         elif found := _own_property(target, name):
             self.call(found.setter or self.throw("AttributeError", f"{quote(name)} has no setter"), target, value)

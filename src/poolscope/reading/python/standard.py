@@ -12,6 +12,7 @@ from numbers import Integral, Number
 from typing import Any
 
 from poolscope.reading.python.arrays import ARRAYS, cast
+from poolscope.reading.python.mappings import EASY_DICT
 from poolscope.reading.python.records import NAMED_TUPLE, RECORDS
 from poolscope.reading.python.runtime import Runtime
 from poolscope.reading.python.values import (
@@ -26,6 +27,7 @@ from poolscope.reading.python.values import (
     Partial,
     Stream,
     Unknown,
+    entries,
 )
 from poolscope.reading.python.versions import VERSIONS
 
@@ -73,6 +75,7 @@ def _number(kind: type) -> Implementation:
 
 
 def _dict(run: Runtime, pairs: Any = (), /, **keywords: Any) -> dict[Any, Any]:
+    pairs = entries(run.known(pairs))
     listed = (
         run.items(pairs) if not isinstance(run.known(pairs), dict) else [(key, pairs[key]) for key in run.items(pairs)]
     )
@@ -121,7 +124,7 @@ def _is_instance(run: Runtime, value: Any, kinds: Any) -> bool:
         return isinstance((), kinds.instances)
     if kinds.instances is Iterable and isinstance(value, Instance | Stream):
         return isinstance(value, Stream) or value.cls.find("__iter__") is not MISSING
-    return isinstance(value, kinds.instances)
+    return isinstance(entries(value), kinds.instances)
 
 
 def _is_subclass(run: Runtime, cls: Any, kinds: Any) -> bool:
@@ -454,6 +457,7 @@ LIBRARY: Mapping[str, Any] = {
         for name in ("range", "xrange", "zip", "map", "filter")
     },
     "collections.OrderedDict": BUILTINS["dict"],
+    "easydict.EasyDict": EASY_DICT,
     "typing.List": BUILTINS["list"],
     "typing.Tuple": BUILTINS["tuple"],
     "typing.TYPE_CHECKING": False,

@@ -31,6 +31,7 @@ from poolscope.reading.python.values import (
     Stream,
     Unfollowed,
     Unknown,
+    entries,
 )
 
 APPLY = "apply an operator"
@@ -208,7 +209,7 @@ class Recorder(Interpreter):
         held = [
             *self.caches,
             *tables,
-            *(it for table in tables for it in table.values() if isinstance(it, list | dict)),
+            *(it for table in tables for it in map(entries, table.values()) if isinstance(it, list | dict)),
         ]
         before = [it.copy() for it in held]
         for stream in (it for table in (*tables, self.scope.names) for it in table.values() if isinstance(it, Stream)):
@@ -367,7 +368,7 @@ def leaves(value: Any, seen: set[int] | None = None) -> Iterator[Any]:
     pending, seen = [value], set() if seen is None else seen
     while pending:
         value = pending.pop()
-        value = value.attributes if isinstance(value, Instance) and value.is_a(NAMED_TUPLE) else value
+        value = value.attributes if isinstance(value, Instance) and value.is_a(NAMED_TUPLE) else entries(value)
         if not isinstance(value, list | tuple | dict):
             yield value
         elif id(value) not in seen:

@@ -242,6 +242,15 @@ class Instance:
         return True
 
 
+HAS_ENTRIES = Class("dict")
+
+
+def entries(value: Any) -> Any:
+    """The dict that an instance holds if its class inherits from `dict`. Any other value is left as it is."""
+    has_them = isinstance(value, Instance) and value.is_a(HAS_ENTRIES)
+    return value.state.setdefault("entries", {}) if has_them else value
+
+
 @dataclass(frozen=True, eq=False)
 class Super:
     after: Class

@@ -15,6 +15,7 @@ from poolscope.frameworks.keras.functions import snake_case, tf_function
 from poolscope.frameworks.keras.reader import READER
 from poolscope.frameworks.keras.source.applications import application
 from poolscope.frameworks.keras.source.cells import CELLS
+from poolscope.frameworks.keras.source.datasets import DATASETS, to_categorical
 from poolscope.frameworks.keras.source.layers import (
     CLASSES,
     LAYER,
@@ -136,6 +137,7 @@ _HELPERS: dict[str, Any] = {
     "keras_export": lambda run, *_, **__: Native("export", first),
     "get_source_inputs": first,
     **dict.fromkeys(("normalize_data_format", "standardize_data_format"), _data_format),
+    "to_categorical": to_categorical,
     "normalize_tuple": _each_axis,
     "auto_name": lambda run, word: state(run).name(snake_case(run.data(word))),
 }
@@ -163,6 +165,8 @@ def _of_keras(path: str) -> Any:
         return Native(name, _initializer)
     if name == "InputSpec":
         return NAMESPACE
+    if top == "datasets":
+        return DATASETS.get(path, MISSING)
     if top == "applications":
         return application(name)
     if top == "backend" and name in _CONVOLUTIONS:
