@@ -4,6 +4,8 @@ Each `Command` is declared beside its code, and `main` runs the one that is name
 `output` prints their results.
 """
 
+import atexit
+import gc
 import re
 import sys
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
@@ -29,6 +31,8 @@ _INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:
+        _collect_seldom()
     words = list(sys.argv[1:] if argv is None else argv)
     output.allow_any_terminal()
     try:
@@ -43,6 +47,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception as error:
         fault = SpecError(f"poolscope itself failed, with {quote(error)}.", "Please report this, with your input.")
         return output.refuse(fault, as_json="--json" in words)
+
+
+def _collect_seldom() -> None:
+    """Most of what a command makes lives until it ends, so looking for garbage, then too, is time lost."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
 def _run(words: list[str]) -> int:

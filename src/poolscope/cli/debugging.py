@@ -7,7 +7,6 @@ from poolscope.cli.command import Command
 from poolscope.cli.inputs import LAYER_HELP, declare_model, declare_shape, inputs_of, shapes_of, text_of
 from poolscope.errors import SpecError, listing
 from poolscope.frameworks.registry import TARGETS
-from poolscope.loading.messages import read_error
 from poolscope.loading.opening import MODEL_SUFFIXES, names_file
 from poolscope.loading.parsing import parse
 from poolscope.loading.tracing import is_model
@@ -49,6 +48,7 @@ def _declare_diagnose(parser: ArgumentParser) -> None:
 
 def _diagnose(options: Namespace) -> int:
     from poolscope.debug.diagnose import diagnose
+    from poolscope.loading.messages import read_error
 
     seen = None if options.seen is None else parse_shape(text_of(options.seen))
     is_file = names_file(options.text) and options.text.lower().endswith(MODEL_SUFFIXES)

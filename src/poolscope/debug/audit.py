@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from poolscope.debug.answer import Answer, Finding, Fix
-from poolscope.debug.networks import fault
+from poolscope.debug.faults import fault
 from poolscope.drawing.scene import Block, Code, Prose
 from poolscope.errors import Cause, SpecError, counted, listing, short_listing
 from poolscope.frameworks.record import Framework

@@ -9,8 +9,9 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from dataclasses import replace
 
 from poolscope.debug.answer import Finding, Fix
+from poolscope.debug.faults import fault
 from poolscope.debug.messages import from_messages, terms_of, unknown_message
-from poolscope.debug.networks import against_declared, diagnose_model, fault
+from poolscope.debug.networks import against_declared, diagnose_model
 from poolscope.debug.shapes import Diagnosis
 from poolscope.errors import SpecError
 from poolscope.inputs import Shape

@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from poolscope.debug import declared, words
+from poolscope.debug import declared
 from poolscope.debug.answer import Finding, Fix, TriedFix
+from poolscope.debug.faults import fault, headline_of
 from poolscope.debug.messages import from_messages
-from poolscope.debug.padded import PaddedAxis
 from poolscope.debug.seen import why_seen
 from poolscope.debug.shapes import Diagnosis
 from poolscope.drawing.scene import Block
-from poolscope.errors import Cause
 from poolscope.inputs import Shape, shapes_match
 from poolscope.loading.messages import read_error
 from poolscope.loading.tracing import trace
@@ -22,8 +21,6 @@ from poolscope.reading.running import is_installed
 
 _UNCONFIRMED = "The trace does not confirm this, which is only what such a message usually means."
 _USUAL = "Such a message usually means this, which was not tried."
-_FLATTEN = Fix("Flatten each sample by itself, and make the next layer take as many features.", "x = x.flatten(1)")
-_SET_LAYOUT = Fix('Set the layout at the top of the code, as with set_image_data_format("channels_first").')
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -48,7 +45,7 @@ def diagnose_model(
     if finding := fault(found):
         fixes = _fixes(found)
         finding = replace(finding, fix=None) if fixes and found.stop is None else finding
-        headline = f"{found.model.which} {_headline(found)}".strip()
+        headline = f"{found.model.which} {headline_of(found)}".strip()
         is_fixed = any(isinstance(it, TriedFix) for it in fixes)
         is_explained = finding.causes or is_fixed or blame.comes_after(found.forward, found.model.error)
         guesses = () if is_explained else [replace(it, sentence=f"{_UNCONFIRMED} {it.sentence}") for it in usual]
@@ -114,38 +111,3 @@ def _untried(found: Trace, fixes: Sequence[Fix]) -> Iterator[str]:
         yield from filter(None, [found.mend])
     elif own and fixes and not isinstance(fixes[0], TriedFix) and fixes[0].advice.startswith(own):
         yield "The change to the model is a guess from the layer that fails. It was not traced."
-
-
-def _headline(found: Trace) -> str:
-    if found.stop is None:
-        if mixing := blame.mixing(found.forward):
-            return f"It runs, but {mixing}."
-        if found.layout_doubt:
-            return "The model runs, but with another layout than the text states."
-        if found.provisos:
-            return f"On an input of {found.input_shape}, the model runs in evaluation mode, but not in training."
-        if found.model.is_stated:
-            return "The table's shapes follow from one another, so the pasted error is not reproduced."
-        return f"On an input of {found.input_shape}, the model runs, so the pasted error is not reproduced."
-    verb = "fails at" if found.stop.is_failure else "cannot be followed past"
-    return f"On an input of {found.input_shape}, the model {verb} {blame.title(found.stop)}."
-
-
-def fault(found: Trace) -> Finding | None:
-    """Why the model fails, or cannot be followed, or runs to no good end."""
-    if found.stop is None:
-        if blame.mixing(found.forward):
-            return Finding(("upstream-size",), _headline(found), tuple(found.details), fix=_FLATTEN)
-        if found.layout_doubt:
-            return Finding(("layout",), found.outcome, tuple(found.details), fix=_SET_LAYOUT)
-        return None if found.ok else Finding((), found.outcome, tuple(found.details))
-    causes: list[Cause] = found.causes
-    picture = None
-    if blamed := blame.culprit(found.forward):
-        axis, causes = blamed.axis, [*causes, blamed.cause]
-        if blamed.layer.windows and blamed.cause != "stride":
-            picture = words.picture({"": PaddedAxis(axis)}, [axis.count - 1, axis.count])
-    elif causes == ["window-too-large"] and found.layers:
-        causes.append("upstream-size")
-    rules = found.sizes.rules() if found.is_matter_of_size and found.sizes and found.other_sizes else ()
-    return Finding(tuple(causes), found.outcome, (*found.details, *rules), picture)

@@ -62,7 +62,8 @@ def _set_easy(run: Runtime, mapping: Instance, key: Any, value: Any) -> None:
 
 def _update_easy(run: Runtime, mapping: Instance, given: Any = (), /, **keywords: Any) -> None:
     mapping.attributes = _held(run, mapping)
-    run.methods[dict, "update"](run, added := {}, given or (), **keywords)
+    added: dict[Any, Any] = {}
+    run.methods[dict, "update"](run, added, given or (), **keywords)
     for key, value in added.items():
         _set_easy(run, mapping, key, value)
 

@@ -1,5 +1,6 @@
 """The images of `keras.datasets`, from whose shapes a script may take its model's sizes."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -32,7 +33,7 @@ def to_categorical(run: Recorder, labels: Any, num_classes: Any = None, dtype: A
 
 
 _DIGITS = partial(_load, 60_000, (28, 28), (), 10)
-_LOADERS = {
+_LOADERS: dict[str, Callable[..., Any]] = {
     "mnist": _DIGITS,
     "fashion_mnist": _DIGITS,
     "cifar10": partial(_load, 50_000, (32, 32, 3), (1,), 10),
