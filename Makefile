@@ -52,6 +52,7 @@ conformance: test-frameworks .venv-caffe/.ready .venv-deploy/.ready  # and pools
 	$(FRAMEWORKS) -m tools.conformance.run $(DRIVERS)
 	$(TOSA) -m tools.conformance.run tosa
 	$(FRAMEWORKS) -m pytest tools/conformance/caffe_ports.py
+	$(FRAMEWORKS) -m tools.conformance.caffe_nets
 	for name in $(DEPLOYED); do $(DEPLOY) -m tools.conformance.run $$name && \
 		$(DEPLOY) -m pytest tools/conformance/test_ports.py tools/conformance/test_errors.py --targets $$name -m targeted || exit; done
 

@@ -123,21 +123,24 @@ def test_one_layer_is_read(text):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        (f'layer {{ type: "ReLU" }}\n{LAYER}', "Caffe network"),
-        (f"{LAYER}\n{LAYER}", "Caffe network"),
-        (f'input: "data"\n{LAYER}', "Caffe network"),
-        (LAYER.replace('"Pooling"', '"Convolution"'), "reads only Pooling"),
         (LAYER[:-1], "ends inside"),
-        ('layer { type: "Pooling" }', "0 pooling_param"),
         ("pooling_param { kernel_size: 2 * 3 }", "other than fields"),
         ("pooling_param { kernel_size: 2 stride: }", "other than fields"),
         ("pooling_param { kernel_size: 2 kernel_size: 3 }", "twice"),
-        ("pooling_param { kernel_size: 2 ceil_mode: false }", "no argument 'ceil_mode'"),
+        ("pooling_param { kernel_size: 2 dilation: 2 }", "no field 'dilation'"),
     ],
 )
 def test_nothing_is_skimmed(read, text, words):
     with pytest.raises(ps.SpecError, match=words):
         read(text)
+
+
+@pytest.mark.parametrize(
+    "text", ["pooling_param { kernel_size: 2 ceil_mode: false }", "L.Pooling(x, kernel_size=2, ceil_mode=False)"]
+)
+def test_the_ceil_mode_of_a_fork_is_read_and_named(text):
+    assert ps.parse(text) == Pooling(kernel_size=2, round_mode="FLOOR")
+    assert "forks" in ps.parse(text).assumed[0]
 
 
 def test_someone_s_own_class_is_not_taken_for_caffe_s():

@@ -1,4 +1,4 @@
-"""OpenVINO's XML, MLIR and prototxt: a whole model is traced whole or refused, and old spellings are read."""
+"""OpenVINO's XML and MLIR: a whole model is traced whole or refused, and old spellings are read."""
 
 import struct
 
@@ -98,15 +98,12 @@ def test_each_function_has_its_own_constants():
     assert ps.parse(f"func.func @b() {{\n{constant(7)}\n}}\nfunc.func @a() {{\n{pool}\n}}").input_zp == 0
 
 
-POOLING = 'layer { type: "Pooling" pooling_param { pool: MAX kernel_size: 2 } }\n'
 TOSA = "%1 = tosa.max_pool2d %0 kernel([2, 2]) stride([2, 2]) pad([0, 0, 0, 0])\n"
 
 
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("a.prototxt", 'layer { type: "Input" }\n' + POOLING),
-        ("a.prototxt", 'input: "data"\n' + POOLING),
         ("a.mlir", TOSA * 2),
         ("a.mlir", TOSA + "%2 = tosa.reduce_sum %1 {axis = 1 : i32}"),
     ],

@@ -1,6 +1,6 @@
 """Runs networks in Caffe's own Python, which is 3.6: a request on each line of the input, and a reply for each.
 
-A failed CHECK aborts the process, so each network runs in a fork, and the reply is null if that dies.
+A failed CHECK aborts the process, so each request is served in a fork. If that dies, the reply is its log.
 """
 
 import json
@@ -33,17 +33,39 @@ def run(request, path):
     return reply
 
 
+def build(request, path):
+    """The shapes of each layer's tops, and how many numbers it learns."""
+    path.write_text(request["net"])
+    net = caffe.Net(str(path), getattr(caffe, request["phase"]))
+    if request["runs"]:
+        net.forward()
+    layers = {}
+    for name, layer in net.layer_dict.items():
+        weights = sum(blob.count for blob in layer.blobs) * (layer.type != "BatchNorm")  # Those are statistics.
+        layers[name] = {"tops": [list(net.blobs[top].shape) for top in net.top_names[name]], "weights": weights}
+    return {"layers": layers}
+
+
+def execute(request, path):
+    os.chdir(str(path.parent))
+    exec(request["program"], {})
+    return {}
+
+
 def serve(path):
     print(json.dumps(caffe.__version__), flush=True)
-    for line in sys.stdin:
+    log = path.with_suffix(".log")
+    for request in map(json.loads, sys.stdin):
         if os.fork() == 0:
+            os.dup2(os.open(str(log), os.O_WRONLY | os.O_CREAT | os.O_TRUNC), 2)
+            task = build if "net" in request else execute if "program" in request else run
             try:
-                print(json.dumps(run(json.loads(line), path)), flush=True)
+                print(json.dumps(task(request, path)), flush=True)
             except Exception as error:  # Not a refusal, which would abort: the driver raises it.
                 print(json.dumps({"error": repr(error)}), flush=True)
             os._exit(0)
         if os.wait()[1]:
-            print("null", flush=True)
+            print(json.dumps({"log": log.read_text(errors="replace")}), flush=True)
 
 
 if __name__ == "__main__":

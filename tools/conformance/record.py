@@ -44,6 +44,13 @@ def record_traces(name):
         _write(f"traces/{name}", driver.CHECKED_AGAINST, map(_compact, models.cases(driver)))
 
 
+def record_nets(name):
+    if name == "caffe":
+        from tools.conformance import caffe_nets
+
+        _write("traces/caffe", frameworks.load(name).CHECKED_AGAINST, map(_compact, caffe_nets.cases()))
+
+
 def record_sources(name):
     if name == "torch":
         _write("sources/torch", models.load(name).CHECKED_AGAINST, map(_compact, torch_sources.cases()))
@@ -80,6 +87,7 @@ if __name__ == "__main__":
         "pools": record_calls,
         "windows": record_windows,
         "traces": record_traces,
+        "nets": record_nets,
         "sources": record_sources,
         "ports": record_ports,
         "errors": record_errors,

@@ -16,7 +16,7 @@ from poolscope.reading.text import refuse_large, refuse_pickle
 
 _OPENERS = {suffix: framework for framework in FRAMEWORKS.values() for suffix in framework.files}
 _PICKLES = (".pt", ".pth", ".pkl", ".pickle", ".ckpt", ".bin")
-_TEXTS = (".py", ".json", ".txt", ".textproto", ".pbtxt", ".prototxt", ".onnxtxt", ".mlir")
+_TEXTS = (".py", ".json", ".txt", ".textproto", ".pbtxt", ".onnxtxt", ".mlir")
 _UNREAD = (".h5", ".hdf5", ".pb", ".tflite", ".safetensors", ".npz")
 """Unless a framework's record has them."""
 MODEL_SUFFIXES = (".ipynb", *(suffix for suffix, it in _OPENERS.items() if it.files[suffix]), *_PICKLES, *_UNREAD)

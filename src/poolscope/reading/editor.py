@@ -9,7 +9,7 @@ from poolscope.models.changes import Action, Reached, Step
 from poolscope.models.forward import Model, Node
 from poolscope.models.indexing import Unsqueeze
 from poolscope.models.operators import Flatten, Transpose
-from poolscope.ops.operator import Operator, literal
+from poolscope.ops.operator import Operator, keywords, literal
 from poolscope.reading.python.patches import Patch, Site, Text, Unpatchable, argument, last_name
 from poolscope.reading.reader import Reader
 
@@ -62,6 +62,10 @@ class Editor:
     def keyword(self, layer: Node, name: str) -> str:
         """What its code calls an argument of the layer's operator. It is empty if the code cannot set that."""
         return getattr(layer.operator, "word", name)
+
+    def settings(self, arguments: Mapping[str, Any]) -> str:
+        """The code that gives a layer these arguments."""
+        return ", ".join(keywords(arguments))
 
     # For one that has code.
 

@@ -4,6 +4,7 @@ A framework's table has a `setup`, and a list of mistakes. Each has the `program
 planted (none if it is no shape error), and maybe a pattern that the answer `says`. `never` is a pattern for other
 frameworks' words. `unrelated` is one for other errors that a mode makes, which are left out.
 `variants` are what VARIANT stands for in the setup, in turn, and `modes` wrap each program.
+A framework that `aborts` raises nothing, so its driver runs each program and gives the log.
 """
 
 import io
@@ -21,6 +22,7 @@ from pathlib import Path
 import poolscope as ps
 from poolscope.debug.messages import from_messages
 from poolscope.loading.messages import is_shape_error, read_error
+from tools.conformance import frameworks
 
 TABLES = {path.stem: tomllib.loads(path.read_text("utf-8")) for path in sorted(Path(__file__).parent.glob("*.toml"))}
 IN_IPYTHON = 20
@@ -30,12 +32,17 @@ _RANDOM = re.compile(r"(?<=__autograph_generated_file)\w+|(?<= at 0x)[0-9a-f]+")
 
 
 def checked_against(name):
+    if TABLES[name].get("aborts"):
+        return frameworks.load(name).CHECKED_AGAINST
     installed = packages_distributions()
     return ", ".join(f"{package} {version(installed[package][0])}" for package in TABLES[name]["packages"])
 
 
 def cases(name):
     """The tracebacks of all variants. Each has a process of its own, since TensorFlow is set up only once."""
+    if TABLES[name].get("aborts"):
+        logs = {it: frameworks.load(name).last_words(TABLES[name]["setup"] + it) for it in mistakes(name)}
+        return [{"program": program, "traceback": _anywhere(log)} for program, log in logs.items()]
     with get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         runs = pool.starmap(_printed, [(name, variant) for variant in TABLES[name].get("variants", [""])], 1)
     return [{"program": program, "traceback": text} for program, text in dict.fromkeys(chain(*runs))]

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -58,10 +59,19 @@ def _fields(rng, names, values):
 
 def run(layers, x, **more):
     """What these layers of prototxt make of the blob `x`, or `None` if Caffe aborts."""
-    request = {"layers": layers, "shape": x.shape, "cells": x.ravel().tolist(), **more}
+    reply = ask(layers=layers, shape=x.shape, cells=x.ravel().tolist(), **more)
+    return None if "log" in reply else reply
+
+
+def last_words(program):
+    """What a pycaffe program logs as it aborts, with one time and process for all."""
+    return re.sub(r"(?m)^F\d+ [\d:.]+ +\d+ ", "F0101 12:00:00.000000  1000 ", ask(program=program)["log"])
+
+
+def ask(**request):
     print(json.dumps(request), file=_WORKER.stdin, flush=True)
     reply = json.loads(_WORKER.stdout.readline())
-    if reply and "error" in reply:
+    if "error" in reply:
         raise RuntimeError(reply["error"])
     return reply
 

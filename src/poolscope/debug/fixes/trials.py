@@ -121,7 +121,7 @@ class Bench:
         if isinstance(change, Setting):
             arguments = {self.editor.keyword(layer, name): value for name, value in change.arguments.items()}
             if "" not in arguments:
-                return Made(change, (), applies, [(f"In the arguments of {where}", ", ".join(keywords(arguments)))])
+                return Made(change, (), applies, [(f"In the arguments of {where}", self.editor.settings(arguments))])
         elif isinstance(change, Replacement):
             return Made(change, (), applies, [(f"In place of {where}", self.editor.alone(change.step))])
         elif self.start.model.premise:  # Its order is only assumed.

@@ -1,6 +1,6 @@
 """BVLC Caffe's Pooling layer, with the field names of its `pooling_param`.
 
-Start with `pooling`. `reader` and `writer` read and write a layer's prototxt.
+Start with `pooling`. `prototxt` parses a text, `net` wires its layers, and `layers` has the rule for each type.
 """
 
 from typing import TYPE_CHECKING
@@ -14,7 +14,8 @@ FRAMEWORK = Framework(
     "caffe",
     "Caffe",
     ("pooling",),
-    summary="Pooling, which rounds up.",
+    summary="Pooling, which rounds up, and whole nets in prototxt.",
     modules=(r"L(?=\.Pooling$)",),
     marks=r"\b(?:pooling_param|layers?)\s*+:?\s*+\{",
+    files={".prototxt": b""},
 )

@@ -1,5 +1,6 @@
 """A recipe as layers of prototxt, from the blob `x` to the blob `y`."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from textwrap import indent
 
@@ -16,10 +17,18 @@ def write(recipe: Recipe) -> str:
         name = kind.lower() + (str(number) if len(recipe.stages) > 1 else "")
         top = "y" if number == len(recipe.stages) else name
         body = [f'name: "{name}"', f'type: "{kind}"', f'bottom: "{bottom}"', f'top: "{top}"']
-        settings = [f"{field}: {'true' if value is True else value}" for field, value in fields.items()]
+        settings = field_lines(fields)
         lines.append(_block("layer", body + [_block(f"{kind.lower()}_param", settings)] * bool(settings)))
         bottom = top
     return "\n".join(lines) + "\n"
+
+
+def field_lines(fields: Mapping[str, object]) -> list[str]:
+    """A field that has a list is repeated."""
+    each = (
+        (name, it) for name, value in fields.items() for it in (value if isinstance(value, list | tuple) else [value])
+    )
+    return [f"{name}: {str(it).lower() if isinstance(it, bool) else it}" for name, it in each if it is not None]
 
 
 def _layer(stage: Stage) -> tuple[str, dict[str, object]]:
