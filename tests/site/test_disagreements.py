@@ -2,8 +2,42 @@ import pytest
 from playwright.sync_api import expect
 
 import poolscope as ps
+from poolscope import scenes
+from poolscope.frameworks.registry import FRAMEWORKS
+from poolscope.geometry.plan import Role
 from support.browser import status
+from tools.pages import defaults
 from tools.pages.disagreements import DIFFERENCES
+
+# From each framework's own signatures and source: stride, channels, rounding, last window and divisor.
+DEFAULTS = {
+    "torch": "window, first, down, dropped, padded",
+    "tf": "required, last, down, no ceil, input",
+    "keras": "window, last, down, no ceil, input",
+    "onnx": "1, first, down, dropped/kept, input",
+    "openvino": "required, first, down, kept/dropped, required",
+    "tosa": "required, last, refuses, no ceil, input",
+    "caffe": "1, first, up, dropped/kept, padded",
+    "litert": "required, last, down, no ceil, input",
+}
+
+
+@pytest.mark.parametrize("name", DEFAULTS)
+def test_the_table_of_defaults(name):
+    found = {column: defaults.answers(FRAMEWORKS[name], column) for column in defaults.COLUMNS}
+    assert ", ".join(map("/".join, found.values())) == DEFAULTS[name]
+    left_out = {"Stride": Role.STRIDE, "Rounding": Role.ROUNDING, "Divisor": Role.DIVISOR}
+    for column, role in left_out.items():
+        for word, (example, *_) in found[column].items():
+            scene = scenes.answer(example.state)
+            assert scene["state"]["args"].keys().isdisjoint(example.op.with_role(role)) == (word != "required")
+            assert bool(scene["problem"]) == (word == "refuses")
+
+
+def test_a_second_default_says_when_it_holds():
+    lines = defaults.exceptions().split("\n")
+    assert "- **Caffe**, last window: *kept* with no pad." in lines
+    assert "- **ONNX**, last window: *kept* in ONNX before 22." in lines
 
 
 @pytest.mark.parametrize("name", DIFFERENCES)
@@ -23,6 +57,9 @@ def test_side_by_side_is_live_on_the_site_and_an_example_opens(page, site):
     regroups(page.locator(".poolscope-explorer").first)
     page.get_by_role("link", name="onnx.MaxPool@12").click()
     expect(status(page.locator(".poolscope-explorer").first)).to_contain_text("(1, 1, 3)")
+    page.go_back()
+    page.get_by_role("row", name="Caffe").get_by_role("link", name="up", exact=True).click()
+    expect(status(page.locator(".poolscope-explorer").first)).to_contain_text("(1, 1, 1, 3)")
 
 
 def test_side_by_side_is_live_in_jupyterlab(page, lab):
