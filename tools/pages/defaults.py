@@ -161,7 +161,7 @@ def _when(examples: Sequence[Example], others: Sequence[Example]) -> str:
         return not any(all(other.facts[i] in values for i, values in chosen.items()) for other in others)
 
     assert is_enough(facts), f"Nothing tells {examples[0].op} from the others."
-    for i in list(facts):
+    for i in reversed(list(facts)):
         if is_enough(fewer := {j: values for j, values in facts.items() if j != i}):
             facts = fewer
     return " ".join(f"{next(iter(it))[0]} {listing((fact for _, fact in it), 'and')}" for it in facts.values())
