@@ -9,6 +9,9 @@ from poolscope.drawing.html import scene_html
 from poolscope.drawing.scene import Pictures, Style
 from poolscope.frameworks.registry import FRAMEWORKS
 from poolscope.scenes.kinds import start
+from poolscope.scenes.operator.setup import Setup
+from poolscope.scenes.operator.switching import switch
+from support import random_pools as pools
 from support.wandering import wander
 
 POOLS = [name for framework in FRAMEWORKS.values() for name in framework.pools]
@@ -136,6 +139,37 @@ def test_an_unknown_size_is_drawn_and_carried_as_unknown():
 def test_what_cannot_be_carried_is_said():
     scene = after(start(ps.torch.max_pool2d(3, 2, 1, 2), (1, 1, 8, 8))[0], framework="keras")
     assert scene["message"] == "keras.MaxPooling2D cannot say the same, so the padding and the dilation changed."
+
+
+@pytest.mark.parametrize(
+    ("op", "framework", "what"),
+    [
+        (ps.torch.max_pool2d(2, 3, ceil_mode=True), "caffe", "Caffe's rules, the last window"),
+        (ps.torch.avg_pool2d(2, divisor_override=3), "keras", "Keras's rules, the divisor"),
+        (ps.torch.max_pool1d(2), "litert", "LiteRT's rules, the number of axes"),
+        (ps.torch.lp_pool2d(2, 2), "litert", "LiteRT's rules, the norm"),
+    ],
+)
+def test_what_another_framework_does_by_its_own_rules_is_said(op, framework, what):
+    state = start(op, (1, 1, *[6] * op.spatial_ranks[0]))[0]
+    assert after(state, framework=framework)["message"] == f"By {what} changed."
+
+
+@pytest.mark.parametrize("framework", FRAMEWORKS)
+def test_a_change_of_framework_keeps_the_values_or_says_something(framework):
+    rng, kept = random.Random(framework), 0
+    for other in FRAMEWORKS:
+        for source, target in ((framework, other), (other, framework)):
+            op, sizes = pools.random_pool(rng, source)
+            new, said = switch(Setup(op, pools.shape_for(op, sizes), "float32"), "framework", target)
+            if not said and pools.accepts(new.op, new.shape):
+                x = -pools.negative_cells(rng, sizes)
+                ours, theirs = (pools.run(it, x).ravel() for it in (op, new.op))
+                assert ours.shape == theirs.shape
+                filled = (ours != 0) & (abs(ours) < 1e30)  # Each framework has its own answer for an empty window.
+                assert pools.same(ours[filled], theirs[filled]), (op, new.op)
+                kept += 1
+    assert kept > 2
 
 
 def test_another_layout_moves_the_shape_and_the_lists():

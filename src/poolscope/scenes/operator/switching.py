@@ -104,7 +104,33 @@ def _in_framework(setup: Setup, framework: str, spatial: int) -> tuple[Setup, st
         lost.append("the windows")
     lacked = op.noun if not alike else f"pool that takes the {reduce}" if least[0] else ""
     swapped = f"poolscope has no {lacked} for {FRAMEWORKS[framework].title}, so this is {new.op.family}. "
-    return new, (swapped * bool(lacked) + _said(new, lost)[1]).strip()
+    unlike = [] if lacked else _unlike(setup, new, lost)
+    by_rule = f" By {FRAMEWORKS[framework].title}'s rules, {listing(unlike, 'and')} changed."
+    return new, (swapped * bool(lacked) + _said(new, lost)[1] + by_rule * bool(unlike)).strip()
+
+
+def _unlike(old: Setup, new: Setup, lost: Sequence[str]) -> list[str]:
+    """What else differs between two pools that were asked for the same."""
+    before, after = old.resolved(), new.resolved()
+    if not isinstance(new.op, Pool) or not (before and after and before.spatial):
+        return []
+    # From the last axis back, since the first are those that come and go.
+    shared = [min(a.count, b.count) for a, b in zip(before.spatial[::-1], after.spatial[::-1], strict=False)]
+
+    def facts(plan: Plan) -> dict[str, object]:
+        rule, axes = plan.reduction, plan.spatial[::-1][: len(shared)]
+        found: dict[str, object] = {"the number of axes": len(plan.spatial), "the activation": rule.clamp}
+        if rule.kind is Reduce.LP:
+            found["the norm"] = rule.power, rule.is_mean
+        if not lost:
+            found["the last window"] = [axis.count for axis in axes]
+        if not lost and rule.kind is Reduce.AVERAGE and min(shared) > 0:
+            corners = product(*([axis.window(0), axis.window(n - 1)] for axis, n in zip(axes, shared, strict=True)))
+            found["the divisor"] = list(map(rule.divisor_of, corners))
+        return found
+
+    theirs = facts(after)
+    return [what for what, ours in facts(before).items() if ours != theirs.get(what)]
 
 
 def _counts(setup: Setup) -> set[int | None]:
@@ -166,6 +192,8 @@ def _other_arguments(setup: Setup, plan: Plan | None, family: type[Windowed], sp
     # A layout's name is for one number of axes.
     keeps_layout = old.has(Role.LAYOUT) and len(old.usual_layout(spatial).spatial) == spatial
     by_role = nonpool.by_role(setup, plan)
+    if isinstance(power := old.value_of(Role.POWER), int):
+        by_role |= {Role.POWER: power}
     for name, declared in family.arguments.items():
         kind, role = declared.kind, declared.role
         if role in by_role:
