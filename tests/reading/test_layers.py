@@ -131,7 +131,7 @@ def test_stated_tensors_are_kept(text, shape, dtype, output):
         ("pool = nn.MaxPool2d(2)\nif odd:\n    pool.ceil_mode = True", "never evaluated"),
         ("pool = nn.MaxPool2d(2)\npool.kernel_size = 3", "after it is made"),
         ("eqx.nn.MaxPool2d(kernel_size=2)", "from eqx"),
-        ("import paddle.nn as nn\nnn.MaxPool2D(2)", "from paddle"),
+        ("import jittor.nn as nn\nnn.MaxPool2d(2)", "from jittor"),
         ("from mine import MaxPool2d\nMaxPool2d(2)", "from mine"),
         ("k = 2\nfor k in sizes:\n    nn.MaxPool2d(k)", "never evaluated"),
         ("nn.MaxPool2d(3, padding=k // 2)", "never evaluated"),

@@ -27,14 +27,19 @@ def windows(plan):
     for index in product(*(range(axis.count) for axis in plan.axes)):
         every = [taps(axis, i) for axis, i in zip(plan.axes, index, strict=True)]
         real = [[at for at in row if 0 <= at < axis.size] for axis, row in zip(plan.axes, every, strict=True)]
-        padded = [
-            [at for at in row if at < axis.size + getattr(axis, "after", 0)]
-            for axis, row in zip(plan.axes, every, strict=True)
-        ]
         divisor = plan.reduction.divisor
-        counted = {Divisor.CELLS: real, Divisor.PADDED: padded, Divisor.KERNEL: every}.get(divisor)
-        divisor = divisor if counted is None else math.prod(map(len, counted))
+        if isinstance(divisor, Divisor):
+            counted = zip((_counted(axis, divisor) for axis in plan.axes), every, strict=True)
+            divisor = math.prod(sum(start <= at < stop for at in row) for (start, stop), row in counted)
         yield list(product(*real)), divisor, math.prod(map(len, every))
+
+
+def _counted(axis, divisor):
+    """The first position that a divisor counts, and the one past its last."""
+    before, after = axis.pads
+    margins = {Divisor.CELLS: (0, 0), Divisor.PADDED: (before, after), Divisor.EVEN: (before, max(0, before))}
+    start, stop = margins.get(divisor, (math.inf, math.inf))
+    return -start, axis.size + stop
 
 
 def winner(rule, x, cells):
@@ -50,14 +55,18 @@ def pool(plan, x):
     with np.errstate(all="ignore"):
         values = [_value(plan.reduction, x, *window) for window in windows(plan)]
         if plan.reduction.empty is Empty.NAN_AT_END and x.dtype.kind not in "iu":
-            at_end = product(*([_starts_at_end(axis, i) for i in range(axis.count)] for axis in plan.axes))
+            divisor = plan.reduction.divisor
+            at_end = product(*([_touches(axis, i, divisor) for i in range(axis.count)] for axis in plan.axes))
             values = [math.nan if any(ends) else value for value, ends in zip(values, at_end, strict=True)]
         wide = np.array(values, x.dtype if x.dtype.kind in "iu" else np.float64)
         return wide.astype(x.dtype).reshape(plan.output_shape)
 
 
-def _starts_at_end(axis, i):
-    return not isinstance(axis, Adaptive) and taps(axis, i)[0] == axis.size
+def _touches(axis, i, divisor):
+    if isinstance(axis, Adaptive) or divisor is Divisor.KERNEL or not isinstance(divisor, Divisor):
+        return False
+    start, stop = _counted(axis, divisor)
+    return taps(axis, i)[0] == stop or taps(axis, i)[-1] + 1 == start
 
 
 def _value(rule, x, cells, divisor, size):
@@ -127,6 +136,7 @@ def backward(plan, x, dy):
         if cells and plan.reduction.kind is Reduce.MAX:
             dx[winner(plan.reduction, x, cells)] += gradient
         else:
-            for cell in cells:
-                dx[cell] += gradient / divisor
+            with np.errstate(all="ignore"):  # A pad below 0 can leave a divisor of 0.
+                for cell in cells:
+                    dx[cell] += gradient / divisor
     return dx

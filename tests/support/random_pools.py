@@ -9,7 +9,7 @@ import poolscope as ps
 from poolscope.frameworks.registry import FRAMEWORKS
 from poolscope.geometry.axis import Padding, Rounding, Sliding
 from poolscope.geometry.plan import Role, spatial_names
-from poolscope.geometry.reduction import Divisor, Reduce
+from poolscope.geometry.reduction import USUAL_DIVISORS, Reduce
 from poolscope.ops.pool import Pool
 from poolscope.ops.spelling import choose
 
@@ -57,7 +57,7 @@ def spelt(rng, axes, kind, framework):
         others |= choose(family, Role.REDUCTION, [kind])
         if family.has(Role.GLOBAL) and rng.random() < 0.1:
             return family(**others, **choose(family, Role.GLOBAL, [True]))
-        return family.spell(axes, rng.choice(list(Divisor)) if kind is Reduce.AVERAGE else None, **others)
+        return family.spell(axes, rng.choice(USUAL_DIVISORS) if kind is Reduce.AVERAGE else None, **others)
     except ps.SpecError:
         return None
 

@@ -97,7 +97,7 @@ def _output_line(label: str, plan: PaddedPlan, index: Index) -> str:
     others = {"padding": padding, "overhang": overhang}
     held = listing([counted(cells, "cell"), *(f"{n} of {ground}" for ground, n in others.items() if n)], "and")
     if plan.reduction.kind is Reduce.AVERAGE and cells:
-        result = f"sum / {plan.divisor(index)}"
+        result = f"sum / {plan.divisor(index)}{plan.reduction.times}"
     else:
         result = f"their {_kind(plan.reduction)}" if cells else words.number(plan.value(index, {}))
     clamp = f", {words.clamping(plan.reduction.clamp)}" * (plan.reduction.clamp != UNBOUNDED)
@@ -325,12 +325,14 @@ def _reduction(a: Side, b: Side) -> Named:
 
 def _divisor(a: Side, b: Side) -> Named:
     def habit(side: Side) -> str:
-        divisor = side.plan.reduction.divisor
+        divisor, factor = side.plan.reduction.divisor, side.plan.reduction.factor
+        scaled = f" and then multiplies by {factor}" * (factor != 1)
         if isinstance(divisor, int):
             return f"{side.label} always divides by {divisor}"
-        return f"{side.label} counts {'only ' * (divisor is Divisor.CELLS)}{divisor}{side.says(Role.DIVISOR)}"
+        return f"{side.label} counts {'only ' * (divisor is Divisor.CELLS)}{divisor}{side.says(Role.DIVISOR)}{scaled}"
 
-    if a.plan.reduction.divisor is b.plan.reduction.divisor and isinstance(a.plan.reduction.divisor, Divisor):
+    rules = {(side.plan.reduction.divisor, side.plan.reduction.factor) for side in (a, b)}
+    if len(rules) == 1 and isinstance(a.plan.reduction.divisor, Divisor):
         ours, theirs = (f"{side.label} pads {words.pads_text(side.padded)}{side.says_of_pads()}" for side in (a, b))
         return ("divisor",), (
             f"The averages read the same cells, but have other divisors. Both count {a.plan.reduction.divisor}, and "

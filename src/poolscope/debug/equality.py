@@ -122,7 +122,8 @@ def _average(plan: PaddedPlan, index: Index, count: int) -> object:
     divisor = plan.divisor(index)
     if not is_integer(plan.dtype):
         narrow = plan.reduction.accumulator if count > 1 else None
-        return ("narrow sum", narrow, plan.scale / divisor) if narrow else as_sum(plan.scale / divisor)
+        weight = plan.scale * plan.reduction.factor / divisor
+        return ("narrow sum", narrow, weight) if narrow else as_sum(weight)
     taken, added = plan.reduction.zero_points
     rounding = plan.reduction.integer_rounding
     if rounding is IntegerRounding.FIXED_POINT and count * (abs(taken) - lowest(plan.dtype)) < _EXACT_RECIPROCAL:

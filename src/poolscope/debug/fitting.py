@@ -155,7 +155,9 @@ class Fitter:
             for family in self.families:
                 others = other_arguments(family, self.plan, Border.CONSTANT if any(map(any, added)) else self.border)
                 if type(self.plan.op) is family:
-                    others |= {name: it for name, it in self.plan.op.roleless_args.items() if name != "return_indices"}
+                    others |= {
+                        name: it for name, it in self.plan.op.roleless_args.items() if name != family.index_switch
+                    }
                 for op in dict.fromkeys(spellings(family, self.axes, others, added, cut)):
                     with suppress(SpecError):
                         yield from self._tested(op, added, cut)
@@ -179,7 +181,8 @@ class Fitter:
         if goal.reduction.kind is not Reduce.AVERAGE or is_integer(goal.dtype) or goal.counts != plan.counts:
             return Fraction(1)
         index = fullest(goal)
-        return goal.scale * Fraction(plan.divisor(index) or 1, goal.divisor(index) or 1)
+        factor = goal.scale * goal.reduction.factor / plan.reduction.factor
+        return factor * Fraction(plan.divisor(index) or 1, goal.divisor(index) or 1)
 
     def _resizing(self, added: Sequence[Pair]) -> list[Stage]:
         cuts = tuple((max(0, -before), max(0, -after)) for before, after in added)
@@ -222,7 +225,8 @@ class Fitter:
         return Fit(stages, OnTarget(layer, self.writer))
 
     def _average(self, added: Added, pooling: tuple[Stage, ...], taps: int, layer: PaddedOp) -> Fit:
-        rule, scale = self.plan.reduction, self.plan.scale
+        rule = self.plan.reduction
+        scale = self.plan.scale * rule.factor
         if isinstance(rule.divisor, int):
             scale *= Fraction(taps, rule.divisor)
         border = tuple(_uncounted(axis, pair, rule.divisor) for axis, pair in zip(self.axes, added, strict=True))
@@ -239,7 +243,9 @@ class Fitter:
 
 def _may_start_past_the_input(axis: Axis) -> bool:
     """Whether its last window does at some size."""
-    return isinstance(axis, Sliding) and axis.rounding is Rounding.CEIL and axis.after + axis.stride > axis.span
+    if not isinstance(axis, Sliding) or not axis.rounding.rounds_up or axis.rounding.trims:
+        return False
+    return axis.after + axis.stride > axis.span
 
 
 def _scaling(factor: Fraction) -> list[Stage]:
@@ -274,7 +280,8 @@ def _uncounted(axis: Axis, added: Pair, divisor: Divisor | int) -> Pair:
         return 0, 0
     if not isinstance(axis, Sliding) or divisor is Divisor.CELLS:
         return before, after
-    return (0, 0) if divisor is Divisor.KERNEL else (0, max(0, after - max(0, axis.after)))
+    counted = divisor.bounds(axis)[1] - axis.known_size
+    return (0, 0) if divisor is Divisor.KERNEL else (0, max(0, after - max(0, counted)))
 
 
 # The spellings: ways in which a family might ask for given windows. Each is a guess, to be tested.

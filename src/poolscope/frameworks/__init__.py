@@ -14,3 +14,4 @@ from poolscope.frameworks import tosa as tosa
 from poolscope.frameworks import cann as cann
 from poolscope.frameworks import caffe as caffe
 from poolscope.frameworks import litert as litert
+from poolscope.frameworks import paddle as paddle

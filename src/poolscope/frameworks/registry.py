@@ -21,6 +21,12 @@ def record_of(op: Operator | type[Operator]) -> Framework:
     return FRAMEWORKS[framework_of(op)]
 
 
+def frameworks_for(thing: object) -> list[Framework]:
+    """Those that a live object may belong to: all of them, unless its classes come from a framework's own package."""
+    packages = {str(kind.__module__).partition(".")[0] for kind in type(thing).__mro__}
+    return [it for it in FRAMEWORKS.values() if it.name in packages] or list(FRAMEWORKS.values())
+
+
 def find_target(name: object) -> Framework:
     word = name.strip().lower() if isinstance(name, str) else ""
     if word in TARGETS:

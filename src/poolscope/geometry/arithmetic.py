@@ -50,7 +50,7 @@ def _empty(plan: Plan, windows: Sequence[Window], dtype: str) -> Number:
     rule = plan.reduction
     if rule.empty is Empty.NAN_AT_END:
         pairs = zip(plan.axes, windows, strict=True)
-        is_at_end = any(isinstance(axis, Sliding) and window.taps.start == axis.size for axis, window in pairs)
+        is_at_end = any(axis.window(i) == window for axis, window in pairs for i in rule.nan_windows(axis))
         return stored(math.nan if is_at_end else 0, dtype)
     if rule.empty is Empty.LOWEST:
         return finite_range(dtype)[0]
@@ -77,8 +77,8 @@ def _sum(rule: Reduction, values: Sequence[Number]) -> float:
 
 def _average(rule: Reduction, windows: Sequence[Window], values: Sequence[Number], dtype: str) -> Result:
     divisor = rule.divisor_of(windows)
-    mean = stored(_divide(_sum(rule, values), divisor), dtype)
-    return Result(mean, f"({_added(values)}) / {divisor} = {written(mean)}.{_divisor_note(rule, windows)}")
+    mean = stored(_divide(_sum(rule, values), divisor) * rule.factor, dtype)
+    return Result(mean, f"({_added(values)}) / {divisor}{rule.times} = {written(mean)}.{_divisor_note(rule, windows)}")
 
 
 def _integer_average(rule: Reduction, windows: Sequence[Window], values: Sequence[Number], dtype: str) -> Result:

@@ -24,12 +24,14 @@ class Rounding(StrEnum):
     """Round up, then drop every window that starts past the input."""
     TRUNCATE = "truncate"
     """Round towards zero, as C divides: floor, unless the window is wider than the padded input."""
+    CEIL_TRUNCATE = "ceil-truncate"
+    """Add a stride less one, then divide as C does: ceil, unless the window is too wide by a stride or more."""
     EXACT = "exact"
     """Floor, in a framework that refuses any remainder."""
 
     @cached_property
     def rounds_up(self) -> bool:
-        return self is Rounding.CEIL or self.trims
+        return self in (Rounding.CEIL, Rounding.CEIL_TRUNCATE) or self.trims
 
     @cached_property
     def trims(self) -> bool:
@@ -88,6 +90,8 @@ class Window:
     """The taps on input cells or on padding. The others are overhang, which only rounding up allows."""
     cells: range
     """The taps on input cells."""
+    even_stop: int | None = field(default=None, compare=False)
+    """Where the padding would end if it were as wide after the input as before it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -244,6 +248,8 @@ class Sliding(Axis):
     @property
     def untrimmed(self) -> int:
         """The number of windows before the trim."""
+        if self.rounding is Rounding.CEIL_TRUNCATE and self.travel <= -self.stride:
+            return ceil_div(self.travel + self.stride - 1, self.stride) + 1
         return (ceil_div(self.travel, self.stride) if self.rounds_up else self.travel // self.stride) + 1
 
     @property
@@ -277,7 +283,9 @@ class Sliding(Axis):
     def window(self, index: int) -> Window:
         start, size = index * self.stride - self.before, self.known_size
         taps = range(start, start + self.span, self.dilation)
-        return Window(taps, within(taps, -self.before, size + self.after), within(taps, 0, size))
+        return Window(
+            taps, within(taps, -self.before, size + self.after), within(taps, 0, size), size + max(0, self.before)
+        )
 
     def readers(self, position: int) -> range:
         # Window i has a tap here when offset - i * stride is a multiple of the dilation, within the span.

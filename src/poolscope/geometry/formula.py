@@ -173,6 +173,10 @@ def standard_formula(axis: Sliding, words: Mapping[Quantity, str] = TEXTBOOK, ou
     span = k if axis.dilation == 1 else f"(({k} - 1) * {d} + 1)"
     rounded = "" if axis.rounding is Rounding.EXACT else "ceil" if axis.rounds_up else "floor"
     size = f"{rounded}(({n}{pads} - {span}) / {s}) + 1"
+    if axis.rounding is Rounding.CEIL_TRUNCATE:
+        # C divides what is below 0 by rounding it up.
+        rounded = "ceil" if axis.travel <= -axis.stride else "floor"
+        size = f"{rounded}(({n}{pads} - {span} + {s} - 1) / {s}) + 1"
     end = n if unpadded else f"{n} + {before}"
     if axis.rounding is Rounding.CEIL_TRIM_ALL and axis.trimmed > 1:
         return Formula(output, f"min({size}, ceil(({end}) / {s}))", names)

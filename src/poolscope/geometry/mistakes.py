@@ -38,7 +38,7 @@ class Aspect(Enum):
     COORDINATES = ("coordinates",)
     SQUEEZE = ("squeezes",)
     REDUCTION = ("kind", "power", "absolute", "rescaled", "is_mean")
-    DIVISOR = ("divisor",)
+    DIVISOR = ("divisor", "factor")
     ACCUMULATOR = ("accumulator", "integer_rounding", "zero_points", "gain")
     CLAMP = ("clamp",)
     EMPTY = ("empty",)

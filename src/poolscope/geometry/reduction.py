@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from fractions import Fraction
 from math import floor, frexp, inf, prod
 from typing import Any
 
-from poolscope.geometry.axis import Window, length
+from poolscope.geometry.axis import Axis, Sliding, Window, length, within
 
 UNBOUNDED = (-inf, inf)
 
@@ -26,16 +27,36 @@ class Divisor(StrEnum):
     CELLS = "input cells"
     PADDED = "input cells and padding"
     KERNEL = "input cells, padding and overhang"
+    EVEN = "input cells, and as much padding after them as before"
 
     def along(self, window: Window) -> int:
         """The taps counted along one axis."""
         if self is Divisor.KERNEL:
             return length(window.taps)
-        return length(window.padded if self is Divisor.PADDED else window.cells)
+        if self is Divisor.EVEN and window.even_stop is not None:
+            return length(within(window.taps, window.taps.start, window.even_stop))
+        return length(window.cells if self is Divisor.CELLS else window.padded)
+
+    def bounds(self, axis: Sliding) -> tuple[int, int]:
+        """The first position that it counts and the one past its last, overhang aside."""
+        before, after = {Divisor.CELLS: (0, 0), Divisor.EVEN: (axis.before, max(0, axis.before))}.get(self, axis.pads)
+        return -before, axis.known_size + after
+
+    def touching(self, axis: Sliding) -> list[int]:
+        """The windows that end right where those bounds start, or start right where they end."""
+        if self is Divisor.KERNEL:
+            return []
+        start, stop = self.bounds(axis)
+        places = (divmod(first + axis.before, axis.stride) for first in (start - axis.span, stop))
+        return [index for index, rest in places if rest == 0 and 0 <= index < axis.count]
 
     def over(self, windows: Iterable[Window]) -> int:
         """The taps counted in these windows, one for each axis."""
         return prod(map(self.along, windows))
+
+
+USUAL_DIVISORS = (Divisor.CELLS, Divisor.PADDED, Divisor.KERNEL)
+"""Each counts all that the one before it does."""
 
 
 class IntegerRounding(StrEnum):
@@ -97,7 +118,7 @@ class Empty(StrEnum):
     """The type's lowest finite value."""
     ZERO = "zero"
     NAN_AT_END = "NaN at the end"
-    """For floats: NaN if on some axis it starts right where the input ends, and otherwise 0."""
+    """For floats: NaN if on some axis it just touches an end of what the divisor counts, and otherwise 0."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,6 +159,8 @@ class Reduction:
     clamp: tuple[float, float] = UNBOUNDED
     """The least and the most that an output may be: an activation that is fused into the pool."""
     indexing: Indexing = Indexing()
+    factor: Fraction = Fraction(1)
+    """What an average of floats is then multiplied by."""
 
     def clamped(self, value: float) -> float:
         """NaN stays."""
@@ -147,8 +170,19 @@ class Reduction:
         """What the sum over these windows, one an axis, is divided by."""
         return self.divisor if isinstance(self.divisor, int) else self.divisor.over(windows)
 
+    @property
+    def times(self) -> str:
+        """The factor, as it ends a line of arithmetic."""
+        return f" × {self.factor}" * (self.factor != 1)
+
+    def nan_windows(self, axis: Axis) -> list[int]:
+        """The windows of this axis that `Empty.NAN_AT_END` makes NaN."""
+        if self.empty is Empty.NAN_AT_END and isinstance(axis, Sliding) and isinstance(self.divisor, Divisor):
+            return self.divisor.touching(axis)
+        return []
+
 
 def census(windows: Sequence[Window]) -> tuple[int, int, int]:
     """How many taps of these windows, one for each axis, are on input cells, on padding and on overhang."""
-    cells, padded, taps = (divisor.over(windows) for divisor in Divisor)
+    cells, padded, taps = (divisor.over(windows) for divisor in USUAL_DIVISORS)
     return cells, padded - cells, taps - padded

@@ -88,7 +88,7 @@ class Strip:
             return np.array([axis.kernel])
         if divisor is Divisor.CELLS:
             return self.runs.length
-        return self._taps_within(-axis.before, axis.known_size + axis.after)[1]
+        return self._taps_within(*divisor.bounds(axis))[1]
 
     def _taps_within(self, start: int, stop: int) -> tuple[Array, Array]:
         """Each window's first tap from `start` on, and how many it has before `stop`."""

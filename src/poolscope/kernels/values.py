@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from poolscope.geometry.axis import Sliding
 from poolscope.geometry.numbers import finite_range, stored
 from poolscope.geometry.plan import Plan
 from poolscope.geometry.reduction import UNBOUNDED, Divisor, Empty, IntegerRounding, Nan, Reduce, Reduction
@@ -28,9 +27,7 @@ def pool(plan: Plan, x: Array) -> Array:
                 np.copyto(y[writes], np.array(empty, y.dtype), where=windows.empty)
         if rule.empty is Empty.NAN_AT_END and is_float(y.dtype):
             for place, axis in enumerate(plan.axes):
-                if isinstance(axis, Sliding):
-                    last, rest = divmod(axis.known_size + axis.before, axis.stride)
-                    y.swapaxes(0, place)[last : last + (rest == 0)] = np.nan
+                y.swapaxes(0, place)[rule.nan_windows(axis)] = np.nan
     if rule.clamp != UNBOUNDED:
         np.clip(y, *(stored(bound, y.dtype.name) for bound in rule.clamp), out=y)
     return y.squeeze(plan.squeezed)
@@ -73,7 +70,7 @@ def _maximum_of_bits(cells: Array, windows: Windows, out: Array) -> bool:
 def _average(cells: Array, windows: Windows, rule: Reduction, out: Array) -> None:
     totals = np.ascontiguousarray(_sum(cells, windows, rule))
     counts = windows.counts(rule.divisor, totals.dtype).astype(rule.accumulator or totals.dtype, copy=False)
-    np.divide(totals, counts, out=out, casting="unsafe")
+    np.divide(totals, counts if rule.factor == 1 else counts / float(rule.factor), out=out, casting="unsafe")
 
 
 def _integer_average(cells: Array, windows: Windows, rule: Reduction, out: Array) -> None:

@@ -110,6 +110,7 @@ def _to_all(plan: Plan, x: Array, dy: Array) -> Iterator[tuple[Tile, Array]]:
         shape = x[tile.reads].shape
         if all(shape):
             share = dy[tile.writes].astype(np.float64) / tile.windows.counts(plan.reduction.divisor)
+            share *= float(plan.reduction.factor)
             for place, strip in sorted(tile.windows.strips.items(), key=lambda it: shape[it[0]] > it[1].count):
                 order, readers = _readers(strip.runs, shape[place])
                 share = SUM.runs(share.take(order, place), readers, place)

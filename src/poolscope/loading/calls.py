@@ -66,13 +66,17 @@ def operator_from_call(call: Call, opset: int | None = None) -> Operator | None:
 def foreign_error(path: str) -> SpecError | None:
     """The refusal of an imported name, if it is of a framework that only looks like those that are known."""
     package = path.partition(".")[0]
+    if package in FRAMEWORKS and package not in _PACKAGES and _FOREIGN.fullmatch(package) and "." in path:
+        return UnknownShape(f"{quote(path)} is from {package}, whose models are not read.", "Paste one of its pools.")
     return _not_ours(path, package) if _foreign(f"{package}.name") and "." in path else None
 
 
 def look_alike_error(path: str, keywords: Iterable[str | None] = ()) -> SpecError | None:
     """The refusal of a name that is not imported, if only another framework spells it or one of its arguments so."""
-    if package := _spelt_by(path[path.find("nn.") :]) and _foreign(path):
+    if _spelt_by(path[path.find("nn.") :]) and (package := _foreign(path)):
         return _not_ours(path, package)
+    if path.endswith("nn.Layer"):
+        return foreign_error(path)
     for name in keywords if path.startswith("nn.") else ():
         for package in (package for package, names in _KEYWORDS.items() if name in names):
             return _not_ours(f"{path}({name}=...)", package)
@@ -171,6 +175,8 @@ def _operator(call: Call, opset: int | None) -> Operator:
 
 def _not_ours(callee: str, package: str) -> SpecError:
     verb = "is spelt as in" if callee.startswith("nn.") else "is from"
+    if package in FRAMEWORKS:
+        return UnknownShape(f"{quote(callee)} {verb} {package}.", f"Paste one pool, with the import of {package}.")
     problem = f"{quote(callee)} {verb} {package}, whose rules poolscope does not have."
     fix = f"Write the layer in {listing(framework.name for framework in _REAL)}."
     return UnknownShape(problem, fix + " In torch, its name ends in a small d." * callee.endswith(("1D", "2D", "3D")))

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import islice
 
 from poolscope.errors import SpecError, listing, quote, suggestion
-from poolscope.frameworks.registry import FRAMEWORKS, find
+from poolscope.frameworks.registry import FRAMEWORKS, find, frameworks_for
 from poolscope.limits import MAX_LIST
 from poolscope.loading.calls import found_in, is_known, keeps_shape, operator_from_call, refuse
 from poolscope.loading.code import Code, code_of, is_printed
@@ -169,7 +169,7 @@ def refuse_unreadable(text: str) -> None:
 
 
 def _is_network(thing: object) -> bool:
-    return any(framework.reader.is_network(thing) for framework in FRAMEWORKS.values())
+    return any(framework.reader.is_network(thing) for framework in frameworks_for(thing))
 
 
 def _holds_layers(value: object) -> bool:
@@ -195,7 +195,7 @@ def _in_object(thing: object) -> list[Found]:
         case {"op": str(name), "args": Mapping() as args}:
             family, edition = find(name)
             return [Found(name, lambda: Reading(build(family, args, edition)))]
-    return _first(framework.reader.in_object(thing) for framework in FRAMEWORKS.values())
+    return _first(framework.reader.in_object(thing) for framework in frameworks_for(thing))
 
 
 def _in_calls(code: Code) -> Iterator[Found]:

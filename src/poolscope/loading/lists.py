@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from poolscope.errors import SpecError, quote
-from poolscope.frameworks.registry import FRAMEWORKS
+from poolscope.frameworks.registry import FRAMEWORKS, frameworks_for
 from poolscope.inputs import Shape
 from poolscope.loading.code import code_of
 from poolscope.loading.layers import operator_of, read
@@ -34,7 +34,7 @@ def is_layer(thing: object) -> bool:
 def _as_call(layer: object) -> Call | None:
     if isinstance(layer, Call):
         return layer
-    return next(filter(None, (framework.reader.as_call(layer) for framework in FRAMEWORKS.values())), None)
+    return next(filter(None, (framework.reader.as_call(layer) for framework in frameworks_for(layer))), None)
 
 
 def _written(text: str) -> Call | None:

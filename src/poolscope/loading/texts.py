@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from poolscope.errors import Needed, SpecError, counted
-from poolscope.frameworks.registry import FRAMEWORKS
+from poolscope.frameworks.registry import FRAMEWORKS, frameworks_for
 from poolscope.limits import MAX_MODEL_CONFIG
 from poolscope.loading.calls import is_known
 from poolscope.loading.code import LABEL, code_of, is_printed
@@ -45,7 +45,7 @@ _LONGEST_QUOTE = 300
 
 def model_reader(thing: object) -> Reader | None:
     """The reader that takes this object or dict as a whole model."""
-    return next((it.reader for it in FRAMEWORKS.values() if it.reader.is_model(thing)), None)
+    return next((it.reader for it in frameworks_for(thing) if it.reader.is_model(thing)), None)
 
 
 def read_text(text: str | bytes, chosen: str = "", path: Path | None = None) -> Model:

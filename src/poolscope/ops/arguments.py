@@ -149,6 +149,28 @@ class OneInteger(PerAxis):
         return values[layout.spatial_names.index(self.axis) if self.axis else 0]
 
 
+class OutputSizes(PerAxis):
+    """An adaptive pool's `output_size`. With two axes or more, an entry of `None` keeps the input's size."""
+
+    def clean(self, name: str, value: Any) -> Any:
+        if not is_list(value):
+            return integer(name, value)
+        return tuple(
+            None if size is None else integer(f"{name}[{i}]", size) for i, size in enumerate(entries(name, value))
+        )
+
+    def counts(self, value: Any, layout: Layout, operator: str) -> Sequence[int | None]:
+        """The number of windows on each spatial axis."""
+        counts: Sequence[int | None] = self.read("output_size", value, layout)
+        if any(count is not None and count < 0 for count in counts):
+            problem = f"output_size={shown(value)} is negative."
+            raise SpecError(problem, "Give the number of windows, 0 or more.", cause="adaptive")
+        if counts == (None,):
+            problem = f"output_size={shown(value)} has None, which {operator} does not take."
+            raise SpecError(problem, "Give the number of windows.", cause="adaptive")
+        return counts
+
+
 class PadOrder(StrEnum):
     BY_AXIS = "before and after for each spatial axis in turn"
     BY_SIDE = "all the pads before, then all those after"
@@ -252,6 +274,18 @@ class PadPairs(Pads):
 
     def write(self, pairs: Sequence[Pair], layout: Layout) -> Any:
         return pairs[0][0] if len({pad for pair in pairs for pad in pair}) == 1 else tuple(pairs)
+
+
+def pairs_on_spatial_axes(name: str, value: Sequence[Pair], layout: Layout) -> tuple[Pair, ...]:
+    """From a list that has a pair for every axis, but may pad neither the batch nor the channels."""
+    example = shown(layout.spread([(1, 1)] * len(layout.spatial), (0, 0)))
+    if len(value) != len(layout):
+        problem = f"{name}={shown(value)} has length {len(value)}, but {layout} needs {len(layout)} pairs."
+        raise SpecError(problem, f"Write it like {example}.", cause="pad-order")
+    if any(any(pair) for i, pair in enumerate(value) if i not in layout.spatial):
+        problem = f"{name}={shown(value)} is read as {layout}, and must be [0, 0] on N and C."
+        raise SpecError(problem, f"Check data_format, and write it like {example}.", cause="layout")
+    return tuple(value[i] for i in layout.spatial)
 
 
 @dataclass(frozen=True)

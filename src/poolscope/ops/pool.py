@@ -1,7 +1,7 @@
 """A pool: the maximum, the average or a norm of each window."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from poolscope.errors import SpecError
 from poolscope.geometry.axis import Adaptive, Axis, Sliding
@@ -61,6 +61,16 @@ class Pool(Windowed):
         from poolscope import kernels
 
         return kernels.backward(*self._planned(x), kernels.as_array(dy, "dy"))
+
+
+def adaptive_axes(shape: Shape, layout: Layout, counts: Sequence[int | None]) -> tuple[Axis, ...]:
+    """The last spatial axes cut into so many windows each; `None` is one for each cell."""
+    wanted = dict(zip(reversed(layout.spatial), reversed(counts), strict=False))
+    pooled = {i: shape[i] if count is None else count for i, count in wanted.items()}
+    return tuple(
+        Sliding(name, size) if (count := pooled.get(i)) is None else Adaptive(name, size, count)
+        for i, (name, size) in enumerate(zip(layout.names, shape, strict=True))
+    )
 
 
 def has_empty_end(axis: Sliding) -> bool:

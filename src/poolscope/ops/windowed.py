@@ -33,6 +33,8 @@ class Windowed(Operator):
     """The numbers of spatial axes that it can have. A family's name says it, if it is like `max_pool2d`."""
     no_values: ClassVar[str] = ""
     """Why it has shapes only, if it has."""
+    index_switch: ClassVar[str] = "return_indices"
+    """The argument, if it has one, with which the framework's own call gives indices beside the values."""
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()

@@ -226,7 +226,8 @@ class Outline:
                 step = self._with_windows(layer, part, flow)
                 flow = Flow(step, named(plan.layout.names, part.output_shape(flow.shape)))
             return flow.through(function_of(layer), layer) if op.applies else flow
-        is_plain = op.reduce is not Reduce.LP and not isinstance(plan.reduction.divisor, int)
+        rule = plan.reduction
+        is_plain = op.reduce is not Reduce.LP and not isinstance(rule.divisor, int) and rule.factor == 1
         if isinstance(op, Pool | Resize) and is_plain and all(axis.is_identity for axis in plan.axes):
             return self._reshaped(layer, flow) or flow
         step = self._with_windows(layer, op, flow)

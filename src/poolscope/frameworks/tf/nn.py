@@ -9,7 +9,7 @@ from poolscope.geometry.axis import Axis, Padding, Sliding
 from poolscope.geometry.plan import Layout, Plan, Role
 from poolscope.geometry.reduction import Indexing, Reduce, Reduction
 from poolscope.inputs import FLOATS, QUANTIZED, SIGNED, Shape, entries, integers, is_list, type_name
-from poolscope.ops.arguments import Choice, Pads, Pair, PerAxis, argument, shown
+from poolscope.ops.arguments import Choice, Pads, Pair, PerAxis, argument, pairs_on_spatial_axes, shown
 from poolscope.ops.operator import Edition
 from poolscope.ops.pool import Pool, refuse_wide_pads
 from poolscope.ops.windowed import refuse_unfit_windows
@@ -93,14 +93,7 @@ class _PaddingNameOrPairs(Choice, Pads):
     def read(self, name: str, value: Any, layout: Layout) -> tuple[Pair, ...]:
         if isinstance(value, str):
             return ((0, 0),) * len(layout.spatial)
-        example = shown(self.write([(1, 1)] * len(layout.spatial), layout))
-        if len(value) != len(layout):
-            problem = f"{name}={shown(value)} has length {len(value)}, but {layout} needs {len(layout)} pairs."
-            raise SpecError(problem, f"Write it like {example}.", cause="pad-order")
-        if any(any(pair) for i, pair in enumerate(value) if i not in layout.spatial):
-            problem = f"{name}={shown(value)} is read as {layout}, and must be [0, 0] on N and C."
-            raise SpecError(problem, f"Check data_format, and write it like {example}.", cause="layout")
-        return tuple(value[i] for i in layout.spatial)
+        return pairs_on_spatial_axes(name, value, layout)
 
     def write(self, pairs: Sequence[Pair], layout: Layout) -> tuple[Pair, ...]:
         return layout.spread(pairs, (0, 0))

@@ -7,18 +7,19 @@ from typing import Any
 
 from poolscope.errors import SpecError
 from poolscope.frameworks.torch.common import TorchOperator, edition, sliding_formula
-from poolscope.geometry.axis import Adaptive, Axis, Rounding, Sliding
+from poolscope.geometry.axis import Axis, Rounding, Sliding
 from poolscope.geometry.formula import Formula
 from poolscope.geometry.plan import Layout, Plan, Role, spatial_names
 from poolscope.geometry.reduction import Divisor, Reduce, Reduction
-from poolscope.inputs import FLOATS, SIGNED, Shape, entries, integer, is_list
-from poolscope.ops.arguments import FLAG, Choice, Integer, Number, PadPerAxis, PerAxis, argument, shown
-from poolscope.ops.pool import Pool, has_empty_end, refuse_wide_pads
+from poolscope.inputs import FLOATS, SIGNED, Shape
+from poolscope.ops.arguments import FLAG, Choice, Integer, Number, OutputSizes, PadPerAxis, PerAxis, argument, shown
+from poolscope.ops.pool import Pool, adaptive_axes, has_empty_end, refuse_wide_pads
 from poolscope.ops.windowed import refuse_empty_input, refuse_oversized_windows
 
 _EACH = PerAxis(scalar=True, single=True)
 _STRIDES = replace(_EACH, follows=Role.KERNEL)
 _PADS = PadPerAxis(replace(_EACH, least=0))
+_SIZES = OutputSizes(scalar=True, least=0)
 _CEIL = Choice({False: Rounding.FLOOR, True: Rounding.CEIL_TRIM})
 
 _KERNEL_SIZE = "The window."
@@ -202,20 +203,11 @@ class lp_pool3d(_Lp):
     """The p-th root of each window's sum of p-th powers, on (N, C, D, H, W) or (C, D, H, W)."""
 
 
-class _Sizes(PerAxis):
-    def clean(self, name: str, value: Any) -> Any:
-        if not is_list(value):
-            return integer(name, value)
-        return tuple(
-            None if size is None else integer(f"{name}[{i}]", size) for i, size in enumerate(entries(name, value))
-        )
-
-
 class _Adaptive(TorchOperator, Pool):
     editions = edition(FLOATS)
 
     output_size: int | Sequence[int | None] = argument(
-        _Sizes(scalar=True, least=0),
+        _SIZES,
         "The number of windows on each axis. In 2-D and 3-D, an entry of `None` keeps the input's size.",
         Role.COUNT,
     )
@@ -223,23 +215,13 @@ class _Adaptive(TorchOperator, Pool):
     @property
     def counts(self) -> Sequence[int | None]:
         """The number of windows on each pooled axis; `None` keeps the size."""
-        return _Sizes().read("output_size", self.output_size, self.usual_layout(self.spatial_rank))
+        return _SIZES.counts(self.output_size, self.usual_layout(self.spatial_rank), self.name)
 
     def check_arguments(self) -> None:
-        if any(count is not None and count < 0 for count in self.counts):
-            problem = f"output_size={shown(self.output_size)} is negative."
-            raise SpecError(problem, "Give the number of windows, 0 or more.", cause="adaptive")
-        if self.spatial_rank == 1 and None in self.counts:
-            problem = f"output_size={shown(self.output_size)} has None, which {self.name} does not take."
-            raise SpecError(problem, "Give the number of windows.", cause="adaptive")
+        self.resolve((None,) * (self.spatial_rank + 1))
 
     def plan_axes(self, shape: Shape, layout: Layout) -> tuple[Axis, ...]:
-        kept = len(shape) - self.spatial_rank
-        pooled = [size if count is None else count for size, count in zip(shape[kept:], self.counts, strict=True)]
-        return tuple(
-            Sliding(name, size) if count is None else Adaptive(name, size, count)
-            for name, size, count in zip(layout.names, shape, [*[None] * kept, *pooled], strict=True)
-        )
+        return adaptive_axes(shape, layout, self.counts)
 
     def check_plan(self, plan: Plan, dtype: str | None) -> None:
         refuse_empty_input(self, plan.axes[1:])

@@ -13,7 +13,7 @@ from poolscope.geometry.arithmetic import flat_index
 from poolscope.geometry.axis import Adaptive
 from poolscope.geometry.derivation import Step
 from poolscope.geometry.numbers import Number, Position, written
-from poolscope.geometry.reduction import Divisor, Reduce
+from poolscope.geometry.reduction import USUAL_DIVISORS, Divisor, Reduce
 from poolscope.ops.pool import Pool
 from poolscope.scenes.exercises.problem import Problem, Slip, in_words, introduce
 from poolscope.scenes.operator.extras import gradient, gradient_at, indices
@@ -65,7 +65,7 @@ def _slips(drawing: PlanDrawing, index: Position) -> Iterator[Slip]:
         yield from made(mistakes.OTHER_KINDS[Reduce.AVERAGE], "the window's average", "This pool takes the maximum.")
     else:
         counts = f"This pool counts the {rule.divisor}{' alone' * (rule.divisor is Divisor.CELLS)}."
-        for divisor in Divisor:
+        for divisor in USUAL_DIVISORS:
             what = f"the sum divided by {divisor.over(windows)}, which counts the {divisor}"
             yield from made(mistakes.OTHER_DIVISORS[divisor], what, counts)
         yield from made(mistakes.UNDIVIDED, "the window's sum", "Now divide it.")

@@ -50,7 +50,7 @@ def gradient_at(drawing: PlanDrawing, index: Position) -> float:
     outputs = drawing.readers(index)
     if rule.kind is Reduce.MAX:
         return sum(drawing.result(output).winner == position for output in outputs)
-    return sum(1 / (rule.divisor_of(drawing.windows(output)) or float("nan")) for output in outputs)
+    return sum(float(rule.factor) / (rule.divisor_of(drawing.windows(output)) or float("nan")) for output in outputs)
 
 
 def counterpart(ours: PlanDrawing, theirs: PlanDrawing, index: Position) -> Position | None:

@@ -145,7 +145,7 @@ class PlanDrawing:
 
     def windows(self, index: Sequence[int]) -> list[Window]:
         """The window on each axis of the plan."""
-        windows = [Window(*[range(at, at + 1)] * 3) for at in self.fixed]
+        windows = [Window(cell, cell, cell) for cell in (range(at, at + 1) for at in self.fixed)]
         for place, view, entry in zip(self.places, self.views, index, strict=True):
             windows[place] = view.windows.get(entry) or view.axis.window(entry)
         return windows
@@ -219,7 +219,7 @@ class PlanDrawing:
     @property
     def _counted_as_zero(self) -> tuple[Style, ...]:
         rule = self.plan.reduction
-        if rule.kind is not Reduce.AVERAGE or rule.divisor not in (Divisor.PADDED, Divisor.KERNEL):
+        if rule.kind is not Reduce.AVERAGE or rule.divisor is Divisor.CELLS or isinstance(rule.divisor, int):
             return ()
         return (Style.PADDING, Style.OVERHANG) if rule.divisor is Divisor.KERNEL else (Style.PADDING,)
 
@@ -358,6 +358,8 @@ class PlanDrawing:
             return "It is not zero: it never wins a maximum."
         if rule.kind is Reduce.LP or isinstance(rule.divisor, int):
             return "It adds nothing to the sum."
+        if rule.divisor is Divisor.EVEN:
+            return f"It adds nothing to the sum. The divisor counts {rule.divisor}."
         counts = "but counts" if style in self._counted_as_zero else "and does not count"
         return f"It adds nothing to the sum, {counts} in the divisor."
 
