@@ -86,6 +86,25 @@ assert all('class="poolscope-result"' in result._repr_html_() for result in resu
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
+@pytest.mark.parametrize(
+    ("use", "loaded"),
+    [
+        ("assert 'poolscope.frameworks' not in sys.modules", ""),
+        ("from poolscope import scenes; scenes.open_link('')", "torch"),
+        (r"ps.trace('import torch\ntorch.nn.Sequential(torch.nn.MaxPool2d(2))', (1, 1, 4, 4))", "torch"),
+    ],
+)
+def test_a_framework_loads_only_when_it_is_wanted(use, loaded):
+    program = f"""
+import sys
+import poolscope as ps
+{use}
+paths = [name.split(".") for name in sys.modules if name.startswith("poolscope.frameworks.")]
+print(*{{path[2] for path in paths if path[3:]}})
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == loaded
+
+
 def test_every_public_name_loads():
     assert all(getattr(ps, name) for name in dir(ps))
     assert not hasattr(ps, "max_pool")

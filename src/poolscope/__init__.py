@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from poolscope.display import Displayed as _Displayed
 from poolscope.errors import SpecError as SpecError
-from poolscope.frameworks.registry import FRAMEWORKS as _FRAMEWORKS
 
 if TYPE_CHECKING:
     from poolscope.debug.audit import audit as audit
@@ -63,16 +62,19 @@ def unload_ipython_extension(shell: object) -> None:
 
 
 if not TYPE_CHECKING:
-    __all__ = sorted(["SpecError", *_HOMES, *_FRAMEWORKS])
 
     def __getattr__(name: str) -> object:
+        from poolscope.frameworks.registry import FRAMEWORKS
+
         if name in _HOMES:
             globals()[name] = getattr(import_module(f"poolscope.{_HOMES[name]}"), name)
-        elif name in _FRAMEWORKS:
-            globals()[name] = _FRAMEWORKS[name].namespace()
+        elif name in FRAMEWORKS:
+            globals()[name] = FRAMEWORKS[name].namespace()
+        elif name == "__all__":
+            return sorted(["SpecError", *_HOMES, *FRAMEWORKS])
         else:
             raise AttributeError(f"module 'poolscope' has no attribute {name!r}")
         return globals()[name]
 
     def __dir__() -> list[str]:
-        return __all__
+        return __getattr__("__all__")

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
-from poolscope import frameworks
+import poolscope.frameworks
 from poolscope.errors import SpecError, quote, suggestion
 from poolscope.frameworks.record import Framework
 from poolscope.ops.operator import Operator, framework_of
 
 FRAMEWORKS: Mapping[str, Framework] = {
-    name: package.FRAMEWORK for name, package in vars(frameworks).items() if hasattr(package, "FRAMEWORK")
+    name: package.FRAMEWORK for name, package in vars(poolscope.frameworks).items() if hasattr(package, "FRAMEWORK")
 }
 TARGETS: Mapping[str, Framework] = {
     name: framework for name, framework in FRAMEWORKS.items() if framework.has("writer")
