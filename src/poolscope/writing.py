@@ -5,19 +5,19 @@ A `Recipe` is a few stages around one operator; their pairs and axes are those o
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from textwrap import indent
-from typing import get_args
+from typing import ClassVar, get_args
 
 from poolscope.geometry.axis import Axis, Sliding
 from poolscope.geometry.borders import Border
 from poolscope.geometry.numbers import stored
-from poolscope.geometry.plan import Layout
-from poolscope.inputs import Shape
-from poolscope.ops.arguments import Pair
+from poolscope.geometry.plan import Layout, Plan
+from poolscope.inputs import FLOATS, Shape
+from poolscope.ops.arguments import FLAG, Pair, argument
 from poolscope.ops.convolution import Conv
-from poolscope.ops.operator import literal
+from poolscope.ops.operator import Edition, literal
 from poolscope.ops.pool import Pool
 from poolscope.ops.windowed import Windowed
 
@@ -226,6 +226,8 @@ class Library:
                 return self.pad(recipe, stage)
             case Gather(axis):
                 return self.gather.format(axis=recipe.layout.names.index(axis.name))
+            case Apply(_Whole() as op):
+                return op.call(recipe.layout)
             case Apply(op):
                 return "conv(x)" if isinstance(op, Conv) else self.call(recipe, op)
             case Scale(factor):
@@ -245,6 +247,37 @@ class Library:
                 return f"windows(x) / {divisor}  # count only the cells of x"
             case RestoreInfinity():
                 return f"windows(x) + windows({self.module}.zeros_like(x))  # a window of only padding gives -inf"
+
+
+class _Whole(Pool):
+    """A global pool, for a library that has none: the plain reduction of an array whose channels come last."""
+
+    editions: ClassVar = {"1": Edition("As in NumPy.", FLOATS)}
+    spatial_ranks = (1, 2, 3)
+
+    keepdims: bool = argument(FLAG, "Whether the pooled axes stay.", default=False)
+
+    def layout(self, rank: int) -> Layout:
+        return Layout.of(max(1, rank - 2), channels_last=True)
+
+    def resolve(self, shape: Shape, dtype: str | None = None) -> Plan:
+        plan = super().resolve(shape, dtype)
+        return plan if self.keepdims else replace(plan, squeezed=plan.layout.spatial)
+
+    def call(self, layout: Layout) -> str:
+        return f"x.{self.family}(axis={layout.spatial}{', keepdims=True' * self.keepdims})"
+
+
+class _WholeMax(_Whole):
+    family = "max"
+
+
+class _WholeAverage(_Whole):
+    family = "mean"
+
+
+ARRAY_METHODS = (_WholeMax, _WholeAverage)
+"""Stand-ins that a `Library` writes by itself."""
 
 
 def slices(recipe: Recipe, cuts: Sequence[Pair]) -> str:

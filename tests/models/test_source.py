@@ -206,7 +206,7 @@ def test_what_is_not_followed_stops_the_trace(text, line, layers):
     [
         (NET.replace("(nn.Module):", "(nn.Module)"), "line 1"),
         (NET.replace("(3, width, 5)", "(3, width 5)"), "line 4"),
-        ("import mlx.nn as nn\nnet = nn.Sequential(nn.MaxPool2d(2), nn.MaxPool2d(2))", "from mlx"),
+        ("import equinox.nn as nn\nnet = nn.Sequential(nn.MaxPool2d(2), nn.MaxPool2d(2))", "from equinox"),
         (f"from paddle import nn\n{NET}".replace("Module", "Layer"), "from paddle"),
         (f"{SMALL}net = Small()\nnet = torchvision.models.resnet18()", "line 5"),
         ("nn.Conv2d(3, 4, 3),\nnn.MaxPool2d[2),\nnn.Flatten(),", "line 2"),

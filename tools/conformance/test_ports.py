@@ -15,7 +15,7 @@ from tools.conformance import ports
 
 ROUNDS = 25
 """Sources of each framework, for each target."""
-COMPLETE = ("torch", "tf", "keras", "onnx", "openvino")
+COMPLETE = ("torch", "tf", "keras", "onnx", "openvino", "flax", "mlx")
 """The targets that have a port of every pool, in every type."""
 TOSA_OPT = Path(__file__).parents[2] / ".venv-tosa" / "bin" / "tosa-opt"
 

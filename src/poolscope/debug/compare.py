@@ -211,7 +211,7 @@ def _notes(applied: AppliedOp, b: PaddedOp, known: Extents, verdict: Outcome) ->
     if known != applied.given:
         yield f"The size of {listing(applied.unknown, 'and')} was not given, so this is one at which they differ."
     if a.layout != b.layout:
-        yield f"A takes the input as {a.layout}, and B as {b.layout}: {b.shape(known)}."
+        yield f"A takes the input as {a.layout}, and B as {b.layout}: {b.folded_shape(known)}."
     if verdict in ("identical", "values") and not is_integer(a.dtype):
         ours, theirs = (layer.plan(known).reduction for layer in (a, b))
         if ours.kind is theirs.kind is Reduce.MAX and ours.nan is not theirs.nan:

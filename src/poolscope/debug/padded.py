@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cache, cached_property, lru_cache
+from math import prod
 from typing import Protocol
 
 from poolscope.errors import Cause, SpecError
@@ -11,7 +12,7 @@ from poolscope.geometry import numbers
 from poolscope.geometry.arithmetic import reduce_window
 from poolscope.geometry.axis import Axis, Sliding, Window, ceil_div, length, within
 from poolscope.geometry.borders import Border
-from poolscope.geometry.plan import BLOCK, Layout, Plan
+from poolscope.geometry.plan import BLOCK, Layout, Plan, is_batch
 from poolscope.geometry.reduction import Reduce, Reduction
 from poolscope.inputs import Shape
 from poolscope.limits import MAX_IRREGULAR_WINDOWS
@@ -227,6 +228,11 @@ class PaddedOp:
         elif "c" not in self.layout.names and "c" in sizes:
             sizes["C"] = (channels := sizes["C"]) and channels * (sizes["c"] or BLOCK)
         return tuple(sizes.get(name, 1) for name in self.layout.names)
+
+    def folded_shape(self, extents: Extents) -> Shape:
+        """The same, with any further batch axes that it lacks put in its batch."""
+        folded = [size for name, size in extents.items() if is_batch(name) and name not in self.layout.names[1:]]
+        return self.shape({**extents, "N": None if None in folded else prod(size or 0 for size in folded)})
 
     def plan(self, extents: Extents, *, checked: bool = True) -> Plan:
         if checked and self.illegal:

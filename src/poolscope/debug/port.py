@@ -20,7 +20,7 @@ from poolscope.frameworks.record import Framework
 from poolscope.frameworks.registry import TARGETS, find_target
 from poolscope.geometry.axis import Adaptive, Sliding
 from poolscope.geometry.borders import Border
-from poolscope.geometry.plan import Role, is_spatial, spatial_names
+from poolscope.geometry.plan import Role, is_batch, is_spatial, spatial_names
 from poolscope.geometry.reduction import UNBOUNDED, Reduce
 from poolscope.geometry.upsampling import Channels
 from poolscope.ops.convolution import Conv, Unpool
@@ -67,7 +67,9 @@ def port_to(target: Framework, source: HasPlan, applied: AppliedOp) -> Port:
         alone = replace(applied, layer=padded).after_pad()
         source, applied = alone.layer, replace(applied, given=alone.given, extents=alone.extents)
     # An empty batch is ported like any other.
-    applied = replace(applied, extents={name: size or int(name in "NC") for name, size in applied.extents.items()})
+    applied = replace(
+        applied, extents={name: size or int(name == "C" or is_batch(name)) for name, size in applied.extents.items()}
+    )
     plan = source.padded_plan(applied.extents)
     if 0 in (*plan.counts, *applied.extents.values()):
         raise SpecError(f"{plan.op.name} has no output at this size.", "Give a larger shape.", cause="window-too-large")
@@ -183,7 +185,9 @@ def _recipe(chosen: tuple[Stage, ...], plan: PaddedPlan, applied: AppliedOp, tar
 def _folded(applied: AppliedOp, layer: PaddedOp) -> Extents:
     """The sizes with an unknown batch and channels left unknown, and the axes that `layer` lacks put in the batch."""
     extents = {**applied.given, **{name: applied.extents[name] for name in applied.layer.spatial}}
-    folded = [extents.get("N", 1), *(extents[name] for name in applied.layer.spatial if name not in layer.spatial)]
+    folded = [
+        size for name, size in extents.items() if is_batch(name) or (is_spatial(name) and name not in layer.spatial)
+    ]
     return {**extents, "N": None if None in folded else prod(size or 0 for size in folded)}
 
 

@@ -215,6 +215,8 @@ class Sliding(Axis):
     padding: Padding = Padding.EXPLICIT
     stated_count: int | None = None
     """The count that a misprinted formula gives, in place of the true one."""
+    may_be_empty: bool = False
+    """Whether it has 0 windows, and no fewer, however far the window is from fitting."""
 
     @property
     def span(self) -> int:
@@ -250,7 +252,8 @@ class Sliding(Axis):
         """The number of windows before the trim."""
         if self.rounding is Rounding.CEIL_TRUNCATE and self.travel <= -self.stride:
             return ceil_div(self.travel + self.stride - 1, self.stride) + 1
-        return (ceil_div(self.travel, self.stride) if self.rounds_up else self.travel // self.stride) + 1
+        count = (ceil_div(self.travel, self.stride) if self.rounds_up else self.travel // self.stride) + 1
+        return max(0, count) if self.may_be_empty else count
 
     @property
     def trimmed(self) -> int:

@@ -177,6 +177,8 @@ def standard_formula(axis: Sliding, words: Mapping[Quantity, str] = TEXTBOOK, ou
         # C divides what is below 0 by rounding it up.
         rounded = "ceil" if axis.travel <= -axis.stride else "floor"
         size = f"{rounded}(({n}{pads} - {span} + {s} - 1) / {s}) + 1"
+    if axis.may_be_empty:
+        return Formula(output, f"max(0, {size})", names)
     end = n if unpadded else f"{n} + {before}"
     if axis.rounding is Rounding.CEIL_TRIM_ALL and axis.trimmed > 1:
         return Formula(output, f"min({size}, ceil(({end}) / {s}))", names)

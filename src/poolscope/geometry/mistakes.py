@@ -13,7 +13,7 @@ from typing import Any, TypeVar, cast
 
 from poolscope.errors import Cause
 from poolscope.geometry.axis import Adaptive, Axis, Padding, Rounding, Sliding, ceil_div
-from poolscope.geometry.plan import Layout, Plan, Role, is_spatial
+from poolscope.geometry.plan import Layout, Plan, Role, is_batch, is_spatial
 from poolscope.geometry.reduction import Divisor, IntegerRounding, Nan, Reduce, Reduction
 from poolscope.geometry.upsampling import Transposed
 from poolscope.inputs import Shape
@@ -149,7 +149,7 @@ def has_other_layout(layout: Layout) -> bool:
 
 def other_layout(layout: Layout) -> Layout:
     """The layout with its channels at the other end."""
-    batch, spatial = ("N",) if "N" in layout.names else (), layout.spatial_names
+    batch, spatial = filter(is_batch, layout.names), layout.spatial_names
     return Layout((*batch, "C", *spatial) if layout.names[-1] == "C" else (*batch, *spatial, "C"))
 
 

@@ -55,7 +55,10 @@ class Origin:
 
 @dataclass(frozen=True)
 class Layout:
-    """The names of a tensor's axes: N is the batch, C the channels and c a block of them. The others are spatial."""
+    """The names of a tensor's axes: N is the batch, C the channels and c a block of them. The others are spatial.
+
+    Any further axes of the batch are N2, N3 and so on.
+    """
 
     names: tuple[str, ...]
 
@@ -66,7 +69,7 @@ class Layout:
 
     @classmethod
     @cache
-    def of(cls, spatial: int, *, channels_last: bool = False, before: str = "N") -> "Layout":
+    def of(cls, spatial: int, *, channels_last: bool = False, before: str | tuple[str, ...] = "N") -> "Layout":
         """The usual layout with this many spatial axes; `before=""` leaves out the batch."""
         names = spatial_names(spatial)
         return cls((*before, *names, "C") if channels_last else (*before, "C", *names))
@@ -91,8 +94,16 @@ class Layout:
         return ("" if all(len(name) == 1 for name in self.names) else " ").join(self.names)
 
 
+def is_batch(name: str) -> bool:
+    return name.startswith("N")
+
+
 def is_spatial(name: str) -> bool:
-    return name not in ("N", "C", "c")
+    return name not in ("C", "c") and not is_batch(name)
+
+
+def batch_names(count: int) -> tuple[str, ...]:
+    return tuple(f"N{i + 1}" if i else "N" for i in range(count))
 
 
 def spatial_names(count: int) -> tuple[str, ...]:

@@ -121,6 +121,13 @@ class Code:
                 found[name] = is_join or not (is_sign or keeps_shape(it.name))
         return found
 
+    def division(self, layer: Step) -> tuple[Step, int] | None:
+        """The step that divides the layer's output by a whole number, and that number, if nothing else takes it."""
+        match [it for it in self.run.steps if any(part is layer for part in leaves(it.given))]:
+            case [Step(sign="truediv", given=[_, int() | float() as number]) as step] if number and number % 1 == 0:
+                return step, int(number)
+        return None
+
     def is_nested_in_prose(self, function: str) -> bool:
         """Whether, outside the Python, its call is in another or has a sign, or its input is or has."""
         name = re.escape(function)

@@ -13,6 +13,7 @@ from poolscope.loading.calls import found_in, is_known, keeps_shape, operator_fr
 from poolscope.loading.code import Code, code_of, is_printed
 from poolscope.ops.operator import Omission, Operator
 from poolscope.ops.pad import Pad
+from poolscope.ops.pool import Pool
 from poolscope.ops.windowed import Windowed
 from poolscope.reading.attributes import stated_opset
 from poolscope.reading.python.calls import Step
@@ -250,7 +251,12 @@ def _chosen(found: Sequence[Found], *, pools: bool, code: Code | None = None) ->
             reading = replace(reading, input_shapes=(shape,))
         elif not others and code.stated_input:
             reading = Reading(reading.op.assuming(code.stated_input[1]), (code.stated_input[0],))
-        others += [name for step in steps for name in code.around(step)]
+        division = code.division(steps[0]) if len(steps) == 1 else None
+        if division and isinstance(reading.op, Pool) and (mean := reading.op.divided_by(division[1])):
+            reading = replace(reading, op=mean)
+            others += code.around(steps[0], but=division[0])
+        else:
+            others += [name for step in steps for name in code.around(step)]
     if code and any(code.is_nested_in_prose(it.name) for it in wanted if not it.step):
         others.append("the code around it")
     return replace(reading, op=_omitting(reading.op, others, what))

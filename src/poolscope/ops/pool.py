@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import Self
 
 from poolscope.errors import SpecError
 from poolscope.geometry.axis import Adaptive, Axis, Sliding
@@ -39,6 +40,10 @@ class Pool(Windowed):
 
     def mistakes(self, plan: Plan, seen: Shape = ()) -> Iterator[Mistake]:
         return mistakes_in_a_pool(plan)
+
+    def divided_by(self, number: int) -> Self | None:
+        """If it is a sum, which people divide by hand: the pool that takes in that division."""
+        return None
 
     @property
     def has_indices(self) -> bool:

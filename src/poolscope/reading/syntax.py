@@ -13,6 +13,7 @@ from poolscope.limits import MAX_DIGITS, MAX_LIST
 from poolscope.reading.text import decode, line_numbers, refuse_long, tidy, without_prefix
 from poolscope.reading.tokens import Token, refuse_deep, refuse_unclosed, runs, spelt, split, tokenize
 
+_HAVE_INF = ("", "math.", "np.", "numpy.", "torch.", "jnp.", "jax.numpy.")
 WORDS = {
     **{
         "None": None,
@@ -23,7 +24,7 @@ WORDS = {
         "false": False,
     },
     **{"Infinity": math.inf, "NaN": math.nan},
-    **{module + name: float(name) for module in ("", "math.", "np.", "numpy.", "torch.") for name in ("inf", "nan")},
+    **{module + name: float(name) for module in _HAVE_INF for name in ("inf", "nan")},
 }
 GAP = "..."
 """The callee that stands for rows which are missing from a print-out."""
@@ -35,6 +36,10 @@ class Expression:
     """Whatever is neither a literal nor a call: a variable, some arithmetic, or a word printed without quotes."""
 
     text: str
+
+
+class Bracketed(list[Any]):
+    """A list that is known to have been written as one, and not as a tuple."""
 
 
 @dataclass(frozen=True)

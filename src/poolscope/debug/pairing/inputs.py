@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from poolscope.debug.pairing.outline import plain_layout
 from poolscope.errors import Needed, SpecError
-from poolscope.geometry.plan import Layout
+from poolscope.geometry.plan import Layout, is_spatial
 from poolscope.inputs import Shape
 from poolscope.loading.opening import open_model
 from poolscope.loading.tracing import Chain, trace
@@ -89,5 +89,5 @@ def _layout(forward: ForwardPass) -> Layout | None:
     if origins.get("C") in (1, rank - 1):
         return Layout.of(rank - 2, channels_last=origins["C"] == rank - 1)
     # Some layer before it made the channels, so they are at the end along which no window slides.
-    slid = {origin for name, origin in origins.items() if name not in ("N", "C")}
+    slid = {origin for name, origin in origins.items() if is_spatial(name)}
     return Layout.of(rank - 2, channels_last=1 in slid) if (1 in slid) != (rank - 1 in slid) else None

@@ -26,7 +26,7 @@ from poolscope.reading.python.values import (
     Unfollowed,
     Unknown,
 )
-from poolscope.reading.syntax import WORDS, Call, Expression, unwrapped
+from poolscope.reading.syntax import WORDS, Bracketed, Call, Expression, unwrapped
 
 ARITHMETIC = "arithmetic"
 """The name of a step that is written with a sign."""
@@ -51,8 +51,12 @@ class Step(Instance):
     written: Call | None = None
     layer: Step | None = None
     """What is called, if that is the result of another call."""
+    sign: str = ""
+    """Which arithmetic it is, such as `truediv`."""
     is_imported: bool = False
     is_printed: bool = False
+    is_partial: bool = False
+    """Whether it is a function with its keywords bound, to which a later call may add."""
     later: list[dict[str | int, Any]] = field(default_factory=list)
     """The arguments of each call of it, by keyword or by position."""
     results: list[Step] = field(default_factory=list)
@@ -108,6 +112,8 @@ class CallReader(Interpreter):
         for key, value in applied.items():
             if any(call.get(key) != value for call in step.later):
                 applied[key] = Expression("another value in each call")
+        if step.written and step.is_partial and any(len(call) > 1 for call in step.later):
+            return replace(step.written, keywords={"**": Expression("the arguments of its later call")})
         return step.written and replace(step.written, applied=applied, changed=changes)
 
     def library(self, path: str, *, is_imported: bool) -> Any:
@@ -138,7 +144,7 @@ class CallReader(Interpreter):
         except Unfollowed:
             return Expression(value.path if isinstance(value, External) else text)
         if isinstance(value, list | tuple) and depth:
-            return [self._plain(it, text, depth - 1) for it in value]
+            return (Bracketed if isinstance(value, list) else list)(self._plain(it, text, depth - 1) for it in value)
         if isinstance(value, dict) and depth:
             return {key: self._plain(it, text, depth - 1) for key, it in value.items()}
         return Expression(text) if isinstance(value, (*OBJECTS, list, tuple, dict, set, range, slice)) else value
@@ -148,12 +154,14 @@ class CallReader(Interpreter):
         if isinstance(node.func, ast.Name) and node.func.id == "super":
             return super().visit_Call(node, scope)
         callee, is_print = self.evaluate(node.func, scope), getattr(node.func, "id", "") == "print"
-        self._printing += is_print
+        self._printing, is_partial = self._printing + is_print, False
         try:
             args, keywords = self._arguments(node, scope)
         finally:
             self._printing -= is_print
         self.line_number = node.lineno
+        if _binds_keywords(callee, [it for it, _ in args]):
+            callee, args, is_partial = args[0][0], [], True
         if not isinstance(callee, External | Step | Unknown) and "**" not in keywords:
             with suppress(Unfollowed):
                 return self.call(callee, *(it for it, _ in args), **{name: it for name, (it, _) in keywords.items()})
@@ -170,7 +178,7 @@ class CallReader(Interpreter):
         call = Call(callee.path, tuple(self._plain(*it) for it in args), plain)
         if not isinstance(literal := unwrapped(call), Call):
             return literal
-        return self._step(callee.path, node, given, written=call, is_imported=callee.is_imported)
+        return self._step(callee.path, node, given, written=call, is_imported=callee.is_imported, is_partial=is_partial)
 
     def _arguments(self, node: ast.Call, scope: Scope) -> tuple[list[tuple[Any, str]], dict[str, tuple[Any, str]]]:
         """Each with its text. What is spread, and not known, stands under `**`."""
@@ -206,7 +214,7 @@ class CallReader(Interpreter):
     def binary(self, name: str, left: Any, right: Any) -> Any:
         if not any(isinstance(it, External | Step) for it in (left, right)):
             return super().binary(name, left, right)
-        self.steps.append(step := Step(_STEP, self.line, name=ARITHMETIC, given=[left, right]))
+        self.steps.append(step := Step(_STEP, self.line, name=ARITHMETIC, given=[left, right], sign=name))
         step.text, step.is_printed = self.line.text[:60], self._printing > 0
         return step
 
@@ -288,6 +296,14 @@ class CallReader(Interpreter):
             if any(isinstance(it, Step) and it in reached for it in leaves(step.given)) and not is_end(step):
                 reached.add(step)
                 yield step
+
+
+def _binds_keywords(callee: Any, args: Sequence[Any]) -> bool:
+    """Whether this is `partial(function, name=...)`, which makes a layer of a library's function."""
+    match args:
+        case [External(path)] if getattr(callee, "name", "") == "functools.partial":
+            return path.rpartition(".")[2].islower()
+    return False
 
 
 def before(step: Step) -> Iterator[Step | Unknown]:

@@ -9,7 +9,7 @@ from poolscope.drawing.scene import State
 from poolscope.drawing.states import read_number, refuse_unlisted
 from poolscope.errors import SpecError, quote
 from poolscope.geometry.numbers import Number, Position, is_integer, stored
-from poolscope.geometry.plan import BLOCK, Layout, Plan
+from poolscope.geometry.plan import BLOCK, Layout, Plan, is_spatial
 from poolscope.inputs import integer
 from poolscope.limits import MAX_TYPED_CELLS
 
@@ -76,7 +76,8 @@ class Numbers:
         n, channel, *spatial = place
         blocked = "c" in self.layout.names
         named = {"N": n, "C": channel // BLOCK if blocked else channel, "c": channel % BLOCK}
-        element = self.array[tuple(named[name] if name in named else spatial.pop(0) for name in self.layout.names)]
+        index = (spatial.pop(0) if is_spatial(name) else named.get(name, 0) for name in self.layout.names)
+        element = self.array[tuple(index)]
         return int(element) if self.array.dtype.kind in "biu" else float(element)
 
     def _sample(self, place: Position, sizes: Sequence[int]) -> int:

@@ -9,7 +9,7 @@ from poolscope.drawing.scene import State
 from poolscope.drawing.states import operator_fields, read_number
 from poolscope.errors import SpecError, quote
 from poolscope.frameworks.registry import find
-from poolscope.geometry.plan import BLOCK, Layout, Plan, Role
+from poolscope.geometry.plan import BLOCK, Layout, Plan, Role, is_batch
 from poolscope.inputs import Shape, as_shape, type_name
 from poolscope.ops.arguments import Number
 from poolscope.ops.resize import Resize
@@ -70,7 +70,7 @@ class Setup:
         """The shape as it is drawn, with a stand-in for each unknown size."""
         names = self.layout.names if self.layout else ["N"] * len(self.shape)
         channels = max(1, self.op.value_of(Role.CHANNELS_IN, self.op.value_of(Role.GROUPS, 1)))
-        stand_ins = ({"N": 1, "C": channels, "c": BLOCK}.get(name, _STAND_IN) for name in names)
+        stand_ins = (1 if is_batch(name) else {"C": channels, "c": BLOCK}.get(name, _STAND_IN) for name in names)
         return tuple(other if size is None else size for size, other in zip(self.shape, stand_ins, strict=True))
 
     def resolved(self) -> Plan | None:
