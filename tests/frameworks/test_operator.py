@@ -54,7 +54,7 @@ def test_spelt_windows_come_back_and_the_formula_shown_gives_the_size(family):
     for op, shape, asked in pools:
         for axis, wanted in zip(op.plan(shape).spatial, asked, strict=True):
             assert (axis.kernel, axis.stride, axis.dilation) == (wanted.kernel, wanted.stride, wanted.dilation), op
-            assert axis.padding.is_same or (axis.before, axis.after) == (wanted.before, wanted.after), op
+            assert op.padding_rule().is_same or (axis.before, axis.after) == (wanted.before, wanted.after), op
             assert op.formula(axis).count(axis) == axis.count, (op, shape)
     op, shape, _ = pools[0]
     assert eval(repr(op)) == pickle.loads(pickle.dumps(op)) == op

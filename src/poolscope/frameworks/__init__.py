@@ -15,5 +15,6 @@ from poolscope.frameworks import cann as cann
 from poolscope.frameworks import caffe as caffe
 from poolscope.frameworks import litert as litert
 from poolscope.frameworks import paddle as paddle
+from poolscope.frameworks import mindspore as mindspore
 from poolscope.frameworks import flax as flax
 from poolscope.frameworks import mlx as mlx

@@ -1,0 +1,30 @@
+"""A port as a function that calls MindSpore."""
+
+from poolscope.frameworks.mindspore.common import SlidingPool
+from poolscope.ops.windowed import Windowed
+from poolscope.writing import EVERY_STAGE, Library, Pad, Recipe, Writer, padding_keyword
+
+
+def _pad(recipe: Recipe, pad: Pad) -> str:
+    sides = tuple(side for pair in reversed(pad.pads) for side in pair)
+    return f"ops.pad(x, {sides}{padding_keyword(pad, 'value', {})})"
+
+
+def _call(recipe: Recipe, op: Windowed) -> str:
+    return op.native_call().removeprefix("mindspore.")
+
+
+def _note(recipe: Recipe) -> str:
+    pools = (op for op in recipe.ops if isinstance(op, SlidingPool))
+    return " ".join(note for op in pools for note in op.on_ascend())
+
+
+_LIBRARY = Library(
+    "from mindspore import Tensor, nn, ops",
+    "ops",
+    _pad,
+    _call,
+    gather="ops.gather(x, Tensor(cells), {axis})",
+    at_least="{}.clamp(min={})",
+)
+WRITER = Writer(_LIBRARY.write, EVERY_STAGE, keeps_infinity=False, note=_note)

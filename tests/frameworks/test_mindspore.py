@@ -1,0 +1,94 @@
+"""MindSpore's formulas, and its pools as people write them. Shapes and values are those of MindSpore 2.10."""
+
+import numpy as np
+import pytest
+
+import poolscope as ps
+from support import proofs
+
+ms = ps.mindspore
+IMPORTS = "import mindspore as ms\nfrom mindspore import mint, nn, ops\nfrom mindspore.ops import operations as P\n"
+
+
+def legal(axis):
+    return [axis.before + axis.after <= axis.kernel, axis.after < axis.kernel]
+
+
+@pytest.mark.parametrize(
+    ("op", "exists", "assume"),
+    [
+        (ms.MaxPool2d(3, 2), proofs.fits, proofs.plain),
+        (ms.MaxPool2d(3, 2, "same"), proofs.starts_in_input, proofs.undilated),
+        (ms.MaxPool2d(3, 2, "pad", 1, 2), proofs.fits, legal),
+        (ms.MaxPool2d(3, 2, "pad", 1, 2, ceil_mode=True), proofs.nearly_fits_and_starts_in_time, legal),
+    ],
+)
+def test_the_formula_counts_the_windows_that_exist(op, exists, assume):
+    assert proofs.counterexample(op.formula(op.plan((1, 1, 8, 8)).spatial[1]), exists, assume) is None
+
+
+@pytest.mark.parametrize(
+    ("call", "op"),
+    [
+        ("nn.MaxPool2d(2)", ms.MaxPool2d(2, 1)),
+        ("ms.nn.AvgPool2d(3, 2, 'SAME')", ms.AvgPool2d(3, 2, "same")),
+        ("P.MaxPool(3, 2, 'same')", ms.MaxPool(3, 2, "same")),
+        ("ops.AvgPool(2)(x)", ms.AvgPool(2)),
+        ("ops.avg_pool2d(x, 2)", ms.avg_pool2d(2, 1)),
+        ("ops.max_pool2d(x, 3, 2, 0, 1, True)", ms.max_pool2d(3, 2, return_indices=True)),
+        ("ops.max_pool3d(x, 3, 2, 0, 1, True)", ms.max_pool3d(3, 2, ceil_mode=True)),
+        ("ops.MaxPoolWithArgmaxV2(3, 2, 1, 1, True)", ms.max_pool2d(3, 2, 1, ceil_mode=True)),
+        ("ops.MaxPool3DWithArgmax(ksize=2, strides=1, pads=1)", ms.max_pool3d(2, 1, 1)),
+        ("ops.adaptive_avg_pool2d(x, (1, None))", ms.AdaptiveAvgPool2d((1, None))),
+        ("mint.nn.MaxPool2d(2)", ms.MaxPool2d(2, 2, "pad")),
+        ("mint.nn.functional.max_pool2d(x, 3, 2, 1, 1, True)", ms.MaxPool2d(3, 2, "pad", 1, ceil_mode=True)),
+        ("mint.nn.functional.avg_pool2d(x, 2)", ms.AvgPool2d(2, 2, "pad")),
+        ("mint.nn.AdaptiveAvgPool1d(3)", ms.AdaptiveAvgPool1d(3, edition="mint")),
+    ],
+)
+def test_each_name_has_its_own_order_and_defaults(call, op):
+    found = ps.parse(IMPORTS + call)
+    assert found == op == ps.parse(op.native_call())
+    assert any("only read" in it for it in found.assumed) == call.startswith("mint")
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        ("ops.max_pool1d(x, 2)", "no mindspore operator 'max_pool1d'"),
+        ("mint.nn.MaxPool3d(2)", "no mindspore operator 'MaxPool3d'"),
+        ("nn.LPPool2d(2, 2)", "no mindspore operator 'LPPool2d'"),
+        ("mint.nn.MaxPool2d(2, pad_mode='same')", "has no argument pad_mode"),
+        ("mint.nn.MaxPool2d(2, dilation=2)", "no dilation"),
+        ("nn.MaxPool2d(3, 2, padding=1)", 'needs pad_mode="pad"'),
+    ],
+)
+def test_what_it_lacks_is_refused_by_name(call, words):
+    with pytest.raises(ps.SpecError, match=words):
+        ps.parse(IMPORTS + call)
+
+
+def test_a_printed_layer_is_read_unless_it_hides_its_padding():
+    assert ps.parse("MaxPool1d(kernel_size=(1, 3), stride=(1, 2), pad_mode=VALID)") == ms.MaxPool1d(3, 2)
+    assert "ceil_mode=False" in ps.parse("AvgPool2d(kernel_size=3, stride=2, pad_mode=SAME)").assumed[0]
+    with pytest.raises(ps.SpecError, match="does not show its padding"):
+        ps.parse("MaxPool2d(kernel_size=3, stride=2, pad_mode=PAD)")
+
+
+@pytest.mark.parametrize(
+    ("op", "values"),
+    [
+        (ms.AvgPool1d(3, 1, "same"), [1.5, 2, 3, 3.5]),
+        (ms.AvgPool1d(3, 1, "same", ceil_mode=True), [1, 2, 3, 7 / 3]),
+        (ms.AvgPool1d(3, 2, "same"), [2]),
+    ],
+)
+def test_what_same_does_depends_on_the_kernel_that_is_chosen(op, values):
+    np.testing.assert_allclose(op(np.array([[1, 2, 3, 4]], "float32"))[0], values, rtol=1e-6)
+
+
+@pytest.mark.parametrize(("size", "is_run"), [(1, False), (2, True), (3, False)])
+def test_a_refusal_says_where_mindspore_itself_runs_on(size, is_run):
+    with pytest.raises(ps.SpecError, match="no window fits") as refusal:
+        ms.MaxPool1d(4, 2).output_shape((1, 1, size))
+    assert ("does not notice" in str(refusal.value)) == is_run
