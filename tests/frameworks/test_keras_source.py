@@ -159,6 +159,24 @@ def test_a_functional_model_keeps_the_layers_before_an_unknown_function():
     assert ([it.name for it in found.layers], found.stop.is_failure) == (["max_pooling2d"], False)
 
 
+def test_what_only_keras_2_has():
+    text = """from keras.layers.convolutional import Deconv2D
+from keras.utils import multi_gpu_model
+class Net(Model):
+    def __init__(self):
+        super().__init__()
+        self.parts = [Deconv2D(5, 3, strides=2), MaxPool2D()]
+    def call(self, x):
+        for layer in self.parts.layers:
+            x = layer(x)
+        return x
+model = multi_gpu_model(Net(), gpus=2)"""
+    found = ps.trace(IMPORTS + text, (1, 8, 6, 3), model="model")
+    assert found.output_shape == (1, 8, 6, 5)
+    assert any("Keras 2" in it for it in found.notes)
+    assert ps.trace(IMPORTS + text.replace("self.parts.layers", "self.parts[:].copy().layers"), (1, 8, 6, 3)).stop
+
+
 def test_a_look_alike_from_a_star_import_is_not_taken_for_keras():
     with pytest.raises(ps.SpecError, match="mxnet"):
         ps.trace("from mxnet.gluon.nn import *\nnet = Sequential()\nnet.add(MaxPool2D(2))", (1, 3, 8, 8))

@@ -91,8 +91,8 @@ class Library:
     def call_unknown(self, run: Recorder, callee: Unknown | External, args: Sequence[Any]) -> None:
         """Told of each call that cannot be followed."""
 
-    def plain_attribute(self, run: Recorder, value: int | str | None, name: str) -> Any:
-        """What a size or a device has in this framework that a plain number or text lacks, or `MISSING`."""
+    def plain_attribute(self, run: Recorder, value: int | str | list[Any] | None, name: str) -> Any:
+        """What a size, a device or a list has in this framework that plain data lacks, or `MISSING`."""
         return MISSING
 
     def lacks(self, part: Instance, name: str) -> bool:
@@ -154,7 +154,7 @@ class Recorder(Interpreter):
         return members[owner]
 
     def attribute(self, value: Any, name: str, default: Any = MISSING) -> Any:
-        for library in self.used if (value is None or type(value) in (int, str)) and default is MISSING else ():
+        for library in self.used if (value is None or type(value) in (int, str, list)) and default is MISSING else ():
             if (found := library.plain_attribute(self, value, name)) is not MISSING:
                 return found
         return super().attribute(value, name, default)

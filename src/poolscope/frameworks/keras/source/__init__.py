@@ -48,6 +48,7 @@ _MERGES = {
 }
 _OLD_MERGES = {"sum": "Add", "mul": "Multiply", "ave": "Average", "max": "Maximum", "concat": "Concatenate"}
 _OLD_NAMES = {"AtrousConvolution1D": "Conv1D", "AtrousConvolution2D": "Conv2D"}
+_OLD_NAMES |= {f"{word}{rank}D": f"Conv{rank}DTranspose" for word in ("Deconv", "Deconvolution") for rank in (2, 3)}
 _CONVOLUTIONS = {"conv1d": "Conv1D", "conv2d": "Conv2D", "conv3d": "Conv3D", "depthwise_conv2d": "DepthwiseConv2D"}
 _MODELS = {"Model": MODEL, "Functional": MODEL, "Sequential": SEQUENTIAL}
 _TF_LAYERS = {snake_case(name): name for name in READER.layers if name[0].isupper()}
@@ -113,6 +114,14 @@ def _initializer(run: Recorder, /, *_: Any, **__: Any) -> Native:
     return Native("initializer", filled)
 
 
+def _tracked_layers(run: Recorder, held: list[Any]) -> Any:
+    is_tracked = any(it is held for owner in run.instances if owner.is_a(LAYER) for it in owner.attributes.values())
+    if not is_tracked or not all(isinstance(it, Instance) and it.is_a(LAYER) for it in run.items(held)):
+        return MISSING
+    run.assume("A list's .layers is read as in Keras 2. In Keras 3 a list has none.")
+    return list(held)
+
+
 def _of_addons(name: str) -> Any:
     """Their norms keep the shape, as Keras's own do."""
     if name in ("InstanceNormalization", "GroupNormalization", "FilterResponseNormalization", "GELU"):
@@ -135,7 +144,7 @@ _SETTINGS: dict[str, Any] = {
 _HELPERS: dict[str, Any] = {
     "register_keras_serializable": lambda run, *_, **__: Native("register", first),
     "keras_export": lambda run, *_, **__: Native("export", first),
-    "get_source_inputs": first,
+    **dict.fromkeys(("get_source_inputs", "multi_gpu_model"), first),
     **dict.fromkeys(("normalize_data_format", "standardize_data_format"), _data_format),
     "to_categorical": to_categorical,
     "normalize_tuple": _each_axis,
@@ -222,8 +231,10 @@ class Keras(Library):
                 reason = f"It gives the model to {quote(callee.path)}, which may add layers to it."
                 model.state["lent"] = Unknown(reason, run.line), callee.path
 
-    def plain_attribute(self, run: Recorder, value: int | str | None, name: str) -> Any:
-        if name != "value" or isinstance(value, str):
+    def plain_attribute(self, run: Recorder, value: Any, name: str) -> Any:
+        if name == "layers" and isinstance(value, list):
+            return _tracked_layers(run, value)
+        if name != "value" or isinstance(value, str | list):
             return MISSING
         run.assume("A size's .value is read as in TensorFlow 1. In TensorFlow 2 a size is a number, and has none.")
         return value

@@ -214,7 +214,7 @@ class Torch(Library):
             return Native(name, function)
         return MISSING
 
-    def plain_attribute(self, run: Recorder, value: int | str | None, name: str) -> Any:
+    def plain_attribute(self, run: Recorder, value: Any, name: str) -> Any:
         return {"type": "cpu", "index": None}.get(name, MISSING) if value == "cpu" else MISSING
 
     def adopt(self, run: Recorder, cls: Class) -> Class | None:
