@@ -161,9 +161,10 @@ def unused(defined: dict[str, Definition]) -> list[str]:
 
 def _outer_names(definition: Definition) -> set[str]:
     """The names that it uses, and sets nowhere."""
-    names = [it for it in ast.walk(definition) if isinstance(it, ast.Name)]
+    nodes = list(ast.walk(definition))
+    names = [it for it in nodes if isinstance(it, ast.Name)]
     own = {it.id for it in names if isinstance(it.ctx, ast.Store)}
-    return {it.id for it in names} - own - {it.arg for it in ast.walk(definition) if isinstance(it, ast.arg)}
+    return {it.id for it in names} - own - {it.arg for it in nodes if isinstance(it, ast.arg)}
 
 
 def candidates(run: Script) -> list[str]:

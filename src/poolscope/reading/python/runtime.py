@@ -13,6 +13,7 @@ from poolscope.reading.python.values import (
     CALLED,
     MISSING,
     OBJECTS,
+    SCALARS,
     Class,
     Descriptor,
     External,
@@ -91,6 +92,8 @@ class Runtime:
     def data(self, value: Any, depth: int = 0) -> Any:
         """The value, all of which is needed. Each part costs a step, so Python's own work on it is bounded too."""
         self.spend(1 + len(value) // 100 if isinstance(value, str) else 1)
+        if type(value) in SCALARS:
+            return value
         if isinstance(self.known(value), (*_CONTAINERS, slice)):
             if depth > MAX_NESTING:
                 self.past_limit(f"{MAX_NESTING} levels of nesting")

@@ -267,5 +267,7 @@ class Stream:
     name = "an iterator"
 
 
+SCALARS = frozenset((int, bool, float, str, type(None)))
+"""Most values are one of these, which are always known and have no parts."""
 OBJECTS = (Function, Native, Partial, Descriptor, Class, Instance, Super, Module, Stream)
 """Every known value that is not plain data."""

@@ -13,7 +13,7 @@ from poolscope.inputs import Shape
 from poolscope.models.tensors import UnknownShape
 from poolscope.ops.operator import Operator
 from poolscope.reading.python.tensors import Recorder, Symbol
-from poolscope.reading.python.values import Class, Instance
+from poolscope.reading.python.values import SCALARS, Class, Instance
 
 TENSOR = Class("Tensor")
 """The base of each framework's own class of tensors."""
@@ -41,6 +41,8 @@ def numbers(run: Recorder, value: Any) -> Any:
 
 
 def _converted(run: Recorder, value: Any, convert: Callable[[Symbol], Any]) -> Any:
+    if type(value) in SCALARS:
+        return value
     if isinstance(value, Symbol):
         return convert(value)
     if isinstance(value, dict):
