@@ -121,7 +121,7 @@ def test_port(run):
     code = ps.port(STEM, to="keras", shape=(1, 3, 8, 8)).code
     assert run("port", STEM, "1x3x8x8", "--to", "keras", "-q")[:2] == (0, f"{code.rstrip()}\n")
     assert run("port", STEM, "1x3x8x8", "--to", "keras", "--json")[1]["code"] == code
-    assert run("port", "nn.AvgPool2d(2)", "1x3x8x8", "--to", "cann", "-q")[:2] == (1, "")
+    assert run("port", "nn.LPPool2d(2, 2)", "1x3x8x8", "--to", "cann", "-q")[:2] == (1, "")
 
 
 def test_figure(run, tmp_path):

@@ -38,7 +38,7 @@ def test_the_code_is_the_plainest(layer, target, size, stages, words, sizes):
     [
         ("MaxPool2d(2, dilation=2)", "tosa", None, "dilation"),
         ("AdaptiveAvgPool2d(4)", "tosa", None, "adaptive"),
-        ("AvgPool2d(2)", "cann", None, "reduction"),
+        ("LPPool2d(2, 2)", "cann", None, "reduction"),
         ("AvgPool2d(2)", "tf", "int64", "dtype"),
         (ps.textbook.avg_pool(k=[1, 1, 2, 2]), "tf", None, "rank"),
     ],

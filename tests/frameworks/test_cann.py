@@ -134,3 +134,103 @@ def test_atlas_limits_are_inclusive():
 def test_refusals(changes, dtype, words):
     with pytest.raises(ps.SpecError, match=words):
         ps.cann.MaxPool3D(**STEM | changes).output_shape(SHAPE, dtype=dtype)
+
+
+# MaxPoolV3 and AvgPool3D.
+
+
+def test_the_two_dimensional_maximum_matches_the_plain_loop():
+    draw, answered = random.Random(1), 0
+    for seed in range(150):
+        ksize, strides = ([draw.randint(1, 3) for _ in "HW"] for _ in "ks")
+        pads, padding = [draw.randrange(k) for k in ksize for _ in "ab"], draw.choice(["SAME", "VALID", "CALCULATED"])
+        ceil_mode = padding == "CALCULATED" and draw.random() < 0.7
+        x = np.random.default_rng(seed).integers(-99, 0, [draw.randint(1, 6) for _ in "HW"], "int8")
+        wanted = plain_loop(x, ksize, strides, [1, 1], pads, padding, ceil_mode)
+        first = ps.cann.MaxPoolV3([1, 1, *ksize], [1, 1, *strides], padding, pads, ceil_mode=ceil_mode)
+        last = first.replace(ksize=[1, *ksize, 1], strides=[1, *strides, 1], data_format="NHWC")
+        assert first.replace(global_pooling=True)(x[None, None]).tolist() == [[[[x.max()]]]]
+        if wanted.size:
+            answered += 1
+            assert (
+                first(x[None, None])[0, 0].tolist() == last(x[None, ..., None])[0, ..., 0].tolist() == wanted.tolist()
+            )
+        else:
+            with pytest.raises(ps.SpecError, match="no window fits"):
+                first(x[None, None])
+    assert 100 < answered < 150
+
+
+def test_the_average_matches_a_plain_loop():
+    draw = random.Random(2)
+    for seed in range(150):
+        ksize, strides = ([draw.randint(1, 3) for _ in "DHW"] for _ in "ks")
+        given = draw.choice(
+            [
+                [draw.randrange(min(ksize))],
+                *([draw.randrange(k) for k in ksize for _ in sides] for sides in ("a", "ab")),
+            ]
+        )
+        pads = np.repeat(given, 6 // len(given)).tolist()
+        ceil_mode, counts_pads, divisor = draw.random() < 0.5, draw.random() < 0.5, draw.choice([0, 0, 0, 5])
+        x = np.random.default_rng(seed).normal(size=[draw.randint(3, 6) for _ in "DHW"]).astype("float32")
+        windows = [
+            [range(start, min(start + k, size + b)) for start in starts(size, k, s, a, b, "CALCULATED", ceil_mode)]
+            for size, k, s, a, b in zip(x.shape, ksize, strides, pads[::2], pads[1::2], strict=True)
+        ]
+        wanted = []
+        for window in product(*windows):
+            cells = x[tuple(slice(max(0, taps.start), taps.stop) for taps in window)]
+            wanted.append(cells.sum() / (divisor or (math.prod(map(len, window)) if counts_pads else cells.size)))
+        y = ps.cann.AvgPool3D(ksize, strides, given, ceil_mode, counts_pads, divisor)(x[None, ..., None])
+        np.testing.assert_allclose(y[0, ..., 0], np.reshape(wanted, list(map(len, windows))), atol=1e-6)
+
+
+def test_the_siblings_repeat_the_misprint():
+    maximum = ps.cann.MaxPoolV3([1, 1, 3, 3], [1, 1, 2, 2], pads=[1] * 4, ceil_mode=True)
+    mean = ps.cann.AvgPool3D([1, 3, 3], [1, 2, 2], [0, 1, 1], True, data_format="NCDHW")
+    for op, start in ((maximum, (1, 1)), (mean, (1, 1, 1))):
+        assert op.output_shape((*start, 112, 112)) == (*start, 57, 57)
+        assert op.replace(edition="as-printed").output_shape((*start, 112, 112)) == (*start, 57, 112)
+        assert ps.diagnose(op, (*start, 112, 112), seen=(*start, 57, 112)).causes[0] == "misprint"
+
+
+@pytest.mark.parametrize(
+    ("name", "args", "words"),
+    [
+        ("MaxPoolV3", ([2, 2], [2, 2]), "must have 4"),
+        ("MaxPoolV3", ([1, 2, 2, 1], [1] * 4), "read as NCHW"),
+        ("MaxPoolV3", ([1] * 4, [1] * 4, "SAME", [0] * 4, "NCHW", False, True), "Set ceil_mode=False"),
+        ("MaxPoolV3@atlas-a2", ([1, 1, 16, 16], [1] * 4), "256 taps"),
+        ("AvgPool3D", ([2], [2], [2]), "smaller than"),
+        ("AvgPool3D", ([2], [2], [0, 0]), "length 2"),
+        ("AvgPool3D@atlas-a2", ([2], [64], [0]), "past 63"),
+        ("AvgPool3D@atlas-a2", ([2], [2], [0], False, True, 0, "NCDHW"), "NDHWC only"),
+    ],
+)
+def test_what_the_siblings_refuse(name, args, words):
+    family, _, edition = name.partition("@")
+    with pytest.raises(ps.SpecError, match=words):
+        getattr(ps.cann, family)(*args, edition=edition)
+
+
+def test_an_axis_with_one_padded_window_gets_a_note():
+    op = ps.cann.AvgPool3D([3], [3], [1])
+    assert "one window" in str(op.explain((1, 2, 9, 9, 1))) and "one window" not in str(op.explain((1, 9, 9, 9, 1)))
+
+
+@pytest.mark.parametrize(
+    ("layer", "dtype", "family"),
+    [
+        ("MaxPool2d(3, 2, 1, ceil_mode=True)", "float32", "MaxPool3D"),
+        ("MaxPool2d(3, 2, 1)", "uint8", "MaxPoolV3"),
+        ("AdaptiveMaxPool2d(1)", "float32", "MaxPoolV3"),
+        ("AvgPool2d(3, 2, 1, count_include_pad=False)", "float32", "AvgPool3D"),
+    ],
+)
+def test_which_pool_a_port_is_written_as(layer, dtype, family):
+    ported = ps.port(layer, "cann", (1, 1, 8, 8), dtype=dtype)
+    assert ported.ok and ps.parse(ported.code).family == f"cann.{family}"
+    for other in ported.code.split("With no axis D, it is ")[1:] * (family == "MaxPool3D"):
+        assert ps.compare(layer, other, (1, 1, 8, 8)).ok
+    assert ("With no axis D" in ported.code) == (family == "MaxPool3D")

@@ -18,7 +18,7 @@ from poolscope.geometry.borders import Border
 from poolscope.geometry.plan import Role, spatial_names
 from poolscope.geometry.reduction import UNBOUNDED, Divisor, Empty, Reduce, Reduction
 from poolscope.geometry.upsampling import Channels
-from poolscope.ops.arguments import Pair
+from poolscope.ops.arguments import REQUIRED, Pair
 from poolscope.ops.convolution import Unpool
 from poolscope.ops.operator import Operator
 from poolscope.ops.pool import Pool
@@ -384,7 +384,10 @@ def _whole(family: type[Windowed], axes: Sequence[Axis], others: Mapping[str, An
     if family.has(Role.KERNEL) and not sized:
         return
     with suppress(SpecError):
-        yield (op := family(**{**others, **sized}))
+        # It may need a window, though it then ignores it.
+        window = family.spelling([Sliding("", 1)] * len(axes)) if family.has(Role.KERNEL) and not name else {}
+        needed = {key: it for key, it in window.items() if family.arguments[key].default is REQUIRED}
+        yield (op := family(**{**needed, **others, **sized}))
         if "keepdims" in family.arguments:
             yield op.replace(keepdims=not op.args.get("keepdims"))
 

@@ -277,9 +277,16 @@ def _rank_for(plan: PaddedPlan, target: Framework) -> int | None:
     if is_global and fitting.families_in(target, plan, len(spatial)) and len(_with_windows(plan)) == len(spatial):
         return len(spatial)
     rank = len(spatial) if len(spatial) in target.spatial_ranks else target.spatial_ranks[-1]
+    if _takes_type(plan, target, len(spatial)) and not _takes_type(plan, target, rank):
+        rank = len(spatial)
     pooled = {padded.name for padded in _with_windows(plan)}
     is_reshaped = len(target.spatial_ranks) == 1 and plan.noun == Pool.noun
     return rank if pooled <= set(spatial_names(rank)) and (is_reshaped or rank == len(spatial)) else None
+
+
+def _takes_type(plan: PaddedPlan, target: Framework, rank: int) -> bool:
+    editions = (next(iter(family.editions.values())) for family in fitting.families_in(target, plan, rank))
+    return any(plan.dtype in edition.types for edition in editions)
 
 
 def _obstacle(plan: PaddedPlan, target: Framework) -> Obstacle:

@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from poolscope.geometry.plan import Role
+from poolscope.geometry.reduction import Reduce
 from poolscope.ops.operator import Operator
 from poolscope.ops.pool import Pool
 
@@ -114,9 +115,10 @@ class Framework:
 
     @cached_property
     def spatial_ranks(self) -> list[int]:
-        """The numbers of axes, up to three, along which it can slide a window."""
+        """The numbers of axes, up to three, along which it can slide both a maximum and an average."""
         sliding = [family for family in self.pools.values() if family.has(Role.KERNEL)]
-        return [rank for rank in (1, 2, 3) if any(rank in family.spatial_ranks for family in sliding)]
+        kinds = {(rank, kind) for it in sliding for rank in it.spatial_ranks[:3] for kind in it.reductions}
+        return [rank for rank in (1, 2, 3) if {(rank, Reduce.MAX), (rank, Reduce.AVERAGE)} <= kinds]
 
     def has(self, module: str) -> bool:
         """Whether its folder has this module, which is not loaded to find out."""

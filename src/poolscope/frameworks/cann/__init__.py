@@ -1,6 +1,6 @@
-"""Huawei CANN's MaxPool3D. Nothing here has run on an Ascend device.
+"""Huawei CANN's MaxPool3D, MaxPoolV3 and AvgPool3D. Nothing here has run on an Ascend device.
 
-Start with `max_pool3d`. `errata` lists where its document is wrong.
+Start with `pools`. `errata` lists where their headers are wrong.
 """
 
 from typing import TYPE_CHECKING
@@ -8,8 +8,12 @@ from typing import TYPE_CHECKING
 from poolscope.frameworks.record import Framework
 
 if TYPE_CHECKING:
-    from poolscope.frameworks.cann.max_pool3d import *  # noqa: F403
+    from poolscope.frameworks.cann.pools import *  # noqa: F403
 
 FRAMEWORK = Framework(
-    "cann", "CANN", ("max_pool3d",), summary="MaxPool3D, as printed and as corrected.", modules=("ge",)
+    "cann",
+    "CANN",
+    ("pools",),
+    summary="MaxPool3D, MaxPoolV3 and AvgPool3D, as printed and as corrected.",
+    modules=("ge",),
 )

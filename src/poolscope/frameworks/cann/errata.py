@@ -1,10 +1,22 @@
-"""Errors in the comment of `max_pool3_d_proto.h`, read in hicann/ops-nn at b927bff23ec1 and at e5c3fa9327ea."""
+"""Errors in the three headers, read in hicann/ops-nn at e5c3fa9327ea; MaxPool3D's at b927bff23ec1 too."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from poolscope.frameworks.cann.max_pool3d import as_printed, corrected
-from poolscope.frameworks.errata import Example, Known, ambiguity, listed, omission, slip, wrong
+from poolscope.frameworks.cann.formulas import as_printed, corrected
+from poolscope.frameworks.errata import (
+    Erratum,
+    Example,
+    Known,
+    ambiguity,
+    contradiction,
+    listed,
+    omission,
+    row,
+    slip,
+    wrong,
+)
 from poolscope.geometry.axis import Padding
 
 _RIGHT, _PRINTED = (text("W", Padding.EXPLICIT, ceil_mode=True) for text in (corrected, as_printed))
@@ -30,7 +42,6 @@ _FOUND = {
         _row(2, 1, 1, "width 3", 2, ceil_mode=1),
         (replace(_RIGHT, expression=_PRINTED.expression), _RIGHT),
         known=(Known.PROVED, Known.READ),
-        status=f"{_OPEN} The headers of MaxPoolV3 and AvgPool3D repeat it.",
     ),
     "trim-width": wrong(
         "The width's trim compares with twice the input",
@@ -41,7 +52,6 @@ _FOUND = {
         _row(2, 1, 2, "width 2, even with the first misprint fixed", 1, ceil_mode=1),
         (replace(_RIGHT, drop_if=_PRINTED.drop_if), _RIGHT),
         known=(Known.PROVED, Known.READ),
-        status=f"{_OPEN} The headers of MaxPoolV3 and AvgPool3D repeat it.",
     ),
     "size-zero": wrong(
         "An output size of 0 seems allowed",
@@ -131,4 +141,105 @@ _FOUND = {
     "backend": slip("pads, and the formulas", "backend, pad_backend", "back, pad_back"),
     "only-support": slip("The constraints on data_format", "only support", "only supports"),
 }
-ERRATA = listed(_FOUND, (Known.READ,), _OPEN)
+
+
+def _repeated(name: str, lines: tuple[int, int], example: Callable[..., Example]) -> dict[str, Erratum]:
+    """The two misprints, at these lines of a sibling's header."""
+    right, printed = (text("W", Padding.EXPLICIT, ceil_mode=True, dilates=False) for text in (corrected, as_printed))
+    parts = {
+        "ceil-width": (
+            replace(right, expression=printed.expression),
+            example((1, 2), 1, 1, "width 3", (1, 2), ceil_mode=True),
+        ),
+        "trim-width": (
+            replace(right, drop_if=printed.drop_if),
+            example((1, 2), 1, 2, "width 2, even with the first misprint fixed", (1,), ceil_mode=True),
+        ),
+    }
+    found = {}
+    for line, (anchor, (formula, call)) in zip(lines, parts.items(), strict=True):
+        first = _FOUND[anchor]
+        title, where = f"{name}: t{first.title[1:]}", f"{first.where.replace(' is 1', ' is true')}, at line {line}"
+        found[f"{name.lower()}-{anchor}"] = replace(
+            first, title=title, where=where, example=call, formulas=(formula, right)
+        )
+    return found
+
+
+def _v3(cells: Sequence[float], ksize: int, stride: int, text: str, values: Sequence[float], **more: Any) -> Example:
+    return row("cann.MaxPoolV3", cells, text, values, "NCHW", ksize=[1, 1, 1, ksize], strides=[1, 1, 1, stride], **more)
+
+
+def _mean(cells: Sequence[float], ksize: int, stride: int, text: str, values: Sequence[float], **more: Any) -> Example:
+    args = {"ksize": [1, 1, ksize], "strides": [1, 1, stride], "pads": [0], **more}
+    return row("cann.AvgPool3D", cells, text, values, "NDHWC", **args)
+
+
+_OF_V3 = {
+    **_repeated("MaxPoolV3", (86, 89), _v3),
+    "maxpoolv3-pads-zero": wrong(
+        "MaxPoolV3: SAME does not pad with 0",
+        "padding_mode, at line 34",
+        "pads 0",
+        "The padding is the type's lowest value, or minus infinity, so it never wins.",
+        "The Ascend 950 kernels fill their buffers with that value, and CANN's own test takes its answers from "
+        "TensorFlow's `max_pool2d`.",
+        _v3((-5, -7), 2, 1, "-5 and 0", (-5, -7), padding_mode="SAME"),
+    ),
+    "maxpoolv3-size-zero": wrong(
+        "MaxPoolV3: an output size of 0 seems allowed",
+        "The last line of the formulas, line 91",
+        "out_height < 0 or out_width < 0",
+        "An input that has cells needs an output of at least 1 along height and width.",
+        "The Ascend 950 tiling code refuses an empty output unless the input is empty too.",
+        _v3((1,), 2, 1, "width 0", ()),
+    ),
+    "maxpoolv3-types": omission(
+        "MaxPoolV3: Ascend 950 takes neither double nor qint8",
+        "The input x, at lines 23 and 24",
+        "Those two are not for Ascend 950.",
+        "Its operator definition does not list them, and its tiling code refuses them.",
+        printed="double, qint8",
+    ),
+    "maxpoolv3-calculate": slip("MaxPoolV3's padding_mode", "CALCULATE", "CALCULATED"),
+    "maxpoolv3-spelling": slip("MaxPoolV3's constraints", "produce, ouput", "product, output"),
+}
+_OF_THE_AVERAGE = {
+    **_repeated("AvgPool3D", (66, 71), _mean),
+    "avgpool3d-division": ambiguity(
+        "AvgPool3D: division must round down, and its shape inference does not",
+        "Every formula, in a block marked as C",
+        "/",
+        "Floor division. An output size below 1 is refused.",
+        "The shape inference divides as C does, and so can invent a window. The Ascend 950 tiling code rounds down, "
+        "and then rejects that shape.",
+        _mean((1,), 2, 2, "width 1, by C's division", ()),
+    ),
+    "avgpool3d-products": contradiction(
+        "AvgPool3D: the header and the code differ on Atlas A2 and A3",
+        "The input x, at lines 25 and 26",
+        "Additional support for float32, bfloat16 in Ascend 950",
+        "The code has float32, bfloat16 and NCDHW for A2 and A3 too. `@atlas-a2` keeps to the header, as it also "
+        "stands for the older Atlas Training Series.",
+        "The operator's definition registers all three types for both, and their tiling code reads both formats.",
+    ),
+    "avgpool3d-pads": omission(
+        "AvgPool3D: pads has no stated order or limit",
+        "pads, at line 33",
+        "Three entries are for both sides of D, H and W. Six are front, back, top, bottom, left and right. Each is "
+        "smaller than the window.",
+        "The shape inference reads them so, and the Ascend 950 tiling code checks the limit.",
+        _mean((4, 8), 2, 1, "no order", (2, 6), pads=[0, 0, 0, 0, 1, 0]),
+        printed="length 1, 3 or 6",
+    ),
+    "avgpool3d-divisor": omission(
+        "AvgPool3D: nothing is said of an overhang in the divisor",
+        "count_include_pad and divisor_override, at lines 37 to 40",
+        "The divisor never counts what a window overhangs past the padding.",
+        "The Ascend 950 fallback kernel cuts each window at the padding's end before it counts.",
+        _mean((2, 4, 6), 2, 2, "3, and then 3 or 6", (3, 6), ceil_mode=True),
+        printed="size of the pooling region",
+    ),
+    "avgpool3d-spelling": slip("AvgPool3D's constraints", "produce, ouput", "product, output"),
+}
+ERRATA = listed(_FOUND | _OF_V3 | _OF_THE_AVERAGE, (Known.READ,), _OPEN)
