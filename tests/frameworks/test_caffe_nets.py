@@ -80,6 +80,15 @@ def test_one_phase_is_followed_from_its_data_layer(text, start):
     assert ps.trace(text).headline.startswith(start)
 
 
+def test_the_net_in_a_training_log_is_read():
+    solver = "I0101 solver.cpp:44] Initializing solver from parameters:\nbase_lr: 0.01\ntrain_state {\n  level: 0\n}\n"
+    failure = (
+        "F0101 concat_layer.cpp:42] Check failed: top_shape[j] == bottom[i]->shape(j) (17 vs. 16) All inputs must have"
+    )
+    log = f"{solver}I0101 net.cpp:51] Initializing net from parameters:\n{JOIN}{failure} the same shape\n"
+    assert "The pasted error agrees" in str(ps.diagnose(log.replace("32, 32", "33, 33")))
+
+
 def test_some_layers_alone_need_a_shape():
     with pytest.raises(ps.SpecError, match="does not state its input"):
         ps.trace(BODY)
@@ -112,6 +121,12 @@ def test_weights_that_would_not_fit_are_in_the_headline():
 def test_it_stops_by_name(text, name, is_failure, words):
     stop = ps.trace(text, None if "input:" in text or "Data" in text else (1, 3, 32, 32)).stop
     assert (stop.name, stop.is_failure) == (name, is_failure) and words in str(stop.error)
+
+
+def test_two_oddities_of_caffe_s():
+    assert ps.trace(layer("p", "PReLU", "x"), (2, 2, 4, 12, 10)).causes == ["rank"]
+    flatten = layer("f", "Flatten", "x", more="flatten_param { axis: 3 end_axis: 2 }")
+    assert ps.trace(flatten, (2, 3, 5, 6)).output_shape == (2, 3, 5, 1, 6)
 
 
 def test_a_fork_s_layer_is_followed_and_named():

@@ -1,8 +1,9 @@
-"""An error in `docs/tutorial/layers/` of BVLC/caffe."""
+"""Errors in `docs/tutorial/layers/` of BVLC/caffe."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-from poolscope.frameworks.errata import Example, Known, listed, wrong
+from poolscope.frameworks.errata import Example, Known, listed, omission, row, wrong
 from poolscope.geometry.formula import Formula
 
 PRINTED = Formula(
@@ -12,6 +13,14 @@ PRINTED = Formula(
 )
 """The convolution's page divides as C does, which is the floor wherever a window fits."""
 CORRECTED = replace(PRINTED, expression=PRINTED.expression.replace("floor", "ceil"))
+
+_PARAMETERS = "The tutorial's page on the Pooling layer, under Parameters"
+_RUN = "The example was run in Caffe 1.0."
+
+
+def _row(cells: Sequence[float], text_gives: str, values: Sequence[float], **args: object) -> Example:
+    return row("caffe.Pooling", cells, text_gives, values, "NCHW", **args)
+
 
 _FOUND = {
     "size-as-convolution": wrong(
@@ -31,6 +40,37 @@ _FOUND = {
             (5, 6, 8, 9),
         ),
         (PRINTED, CORRECTED),
+        known=(Known.PROVED, Known.RUN),
+    ),
+    "inner-product-axes": wrong(
+        "An InnerProduct's output has two axes",
+        "The tutorial's page on the Inner Product layer, under Output",
+        "n * c_o * 1 * 1",
+        "`n * c_o`. So a pool cannot follow it, and a Concat cannot join it to a global pool's output.",
+        "In Caffe 1.0 an InnerProduct of 10 outputs takes (1, 16, 5, 5) to (1, 10). The example is a pool on that.",
+        Example("caffe.Pooling", {"kernel_size": 1}, ((1, 10),), "(1, 10, 1, 1)", None),
+    ),
+    "divisor": omission(
+        "Nothing is said of what an average divides by",
+        _PARAMETERS,
+        "It counts the padding, but not what the last window overhangs past the padding.",
+        _RUN,
+        _row((3, 6, 9, 12), "no rule", (3, 9, 6), pool="AVE", kernel_h=1, kernel_w=3, stride=2, pad_h=0, pad_w=1),
+    ),
+    "pad-limit": omission(
+        "A pad must be smaller than the window",
+        _PARAMETERS,
+        "Caffe aborts if it is not. A convolution has no such limit.",
+        _RUN,
+        _row((1, 2), "3 × 4", (), kernel_size=1, pad=1),
+    ),
+    "global-pooling": omission(
+        "A global pool needs no kernel_size, and takes none",
+        _PARAMETERS,
+        "`kernel_size` is required only without `global_pooling`, and is refused with it.",
+        _RUN,
+        _row((1, 2), "a refusal", (2,), global_pooling=True),
+        printed="Required",
     ),
 }
-ERRATA = listed(_FOUND, (Known.PROVED, Known.RUN), "Printed at 9b891540183d, the last commit of the main branch.")
+ERRATA = listed(_FOUND, (Known.RUN,), "Printed at 9b891540183d, the last commit of the main branch.")

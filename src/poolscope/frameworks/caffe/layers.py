@@ -55,6 +55,10 @@ class Use:
             raise SpecError(f"axis and {old} cannot be given together.", "Give axis alone.")
         return place_of(self.param.integer("axis", self.param.integer(old, default), signed=True), self.x.dims)
 
+    def refuse_volumes(self) -> None:
+        if len(self.x.dims) > 4:
+            raise SpecError(f"It takes at most 4 axes, but its input is {self.x.shape}.", cause="rank")
+
     def add(self, op: Operator, *inputs: Tensor, weights: Sequence[int | None] = ()) -> Tensor:
         """`weights` has the size of each blob that it learns."""
         block, node = self.spec.block, Node(self.spec.name, self.spec.kind, op, line=self.spec.block.line)
@@ -101,6 +105,7 @@ def _relu(it: Use) -> Tensor:
 
 
 def _prelu(it: Use) -> Tensor:
+    it.refuse_volumes()
     channels = it.x.shape[place_of(1, it.x.dims)]
     return it.add(Keep(), weights=[1 if it.param.flag("channel_shared") else channels])
 
@@ -116,6 +121,11 @@ def _lrn(it: Use) -> Tensor:
     Normalize(ranks=(4,)).apply(it.x.dims)
     regions = ("ACROSS_CHANNELS", "WITHIN_CHANNEL")
     return it.add(Keep() if it.param.member("norm_region", regions, regions[0]) == regions[0] else Inferred(it.x.shape))
+
+
+def _mvn(it: Use) -> Tensor:
+    it.refuse_volumes()
+    return it.add(Inferred((*it.x.shape, 1, 1, 1, 1)[:4]))
 
 
 def _pooling(it: Use) -> list[Tensor]:
@@ -205,6 +215,12 @@ def _slice(it: Use) -> list[Tensor]:
     return [it.add(indexing.along(axis, slice(*pair))) for pair in pairwise(ends)]
 
 
+def _flatten(it: Use) -> Tensor:
+    first, last = it.axis(), place_of(it.param.integer("end_axis", -1, signed=True), it.x.dims)
+    # No axes at all make one axis of 1.
+    return it.add(indexing.Unsqueeze(first) if last == first - 1 else operators.Flatten(first, last))
+
+
 def _reshape(it: Use) -> Tensor:
     shape, axis, count = it.x.shape, *(it.param.integer(*each, signed=True) for each in (("axis", 0), ("num_axes", -1)))
     start = axis if axis >= 0 else len(shape) + axis + 1
@@ -259,6 +275,8 @@ def _permute(it: Use) -> Tensor:
 def _loss(it: Use) -> list[Tensor]:
     kind, (x, *labels) = it.spec.kind, it.inputs
     has_classes = kind not in ("EuclideanLoss", "SigmoidCrossEntropyLoss")
+    if kind == "EuclideanLoss":
+        it.refuse_volumes()
     if kind != "Accuracy":
         operators.match(*(each.dims[:1] for each in it.inputs))
     elif labels and (count := it.param.integer("top_k", 1)) > (x.shape[it.axis()] or count):
@@ -295,20 +313,14 @@ ROWS = {
     "Crop": Row(_crop, "crop_param axis offset", (2, 2)),
     "Slice": Row(_slice, "slice_param axis slice_point slice_dim", tops=(1, _ANY)),
     "Split": Row(lambda it: [it.add(Keep().applying("identity"))] * len(it.spec.tops), tops=(1, _ANY)),
-    "Flatten": Row(
-        lambda it: it.add(operators.Flatten(it.axis(), it.param.integer("end_axis", -1, signed=True))),
-        "flatten_param axis end_axis",
-    ),
+    "Flatten": Row(_flatten, "flatten_param axis end_axis"),
     "Reshape": Row(_reshape, "reshape_param shape axis num_axes"),
     "Tile": Row(_tile, "tile_param axis tiles"),
     "Reduction": Row(_reduction, "reduction_param operation axis coeff"),
     "ArgMax": Row(_arg_max, "argmax_param out_max_val top_k axis"),
     "BatchNorm": Row(lambda it: it.add(Normalize()), "batch_norm_param use_global_stats moving_average_fraction eps"),
     "LRN": Row(_lrn, "lrn_param local_size alpha beta norm_region k engine"),
-    "MVN": Row(
-        lambda it: it.add(Inferred((*it.x.shape, 1, 1, 1, 1)[: max(4, len(it.x.dims))])),
-        "mvn_param normalize_variance across_channels eps",
-    ),
+    "MVN": Row(_mvn, "mvn_param normalize_variance across_channels eps"),
     "Softmax": Row(lambda it: it.add(indexing.KeepAlong(it.axis())), "softmax_param engine axis"),
     "ReLU": Row(_relu, "relu_param negative_slope engine"),
     "PReLU": Row(_prelu, "prelu_param filler channel_shared"),

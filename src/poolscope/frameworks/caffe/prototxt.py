@@ -27,8 +27,10 @@ _NET_FIELD = (
 )
 _FIRST = re.compile(rf"""(?m)^[ \t]*+(?:{_NET_FIELD})|{FRAMEWORK.marks}|\binput\s*+:\s*+"|\bname\s*+:\s*+"[^"\n]*+" """)
 _NEXT = re.compile(rf"(?:\s++|#.*+)*+(?=\b(?:{_NET_FIELD}))")
-_STRAY = re.compile(r"""(?m)^[ \t]*+(?:[{}]++[ \t]*+$|[a-z_]++[ \t]*+(?:\{|:[ \t]*+(?:"[^"\n]*+"|[\d.]++)[ \t]*+$))""")
-"""A line of prototxt, as against one of prose or of a log."""
+_STRAY = re.compile(
+    r"""(?m)^[ \t]*+(?:(?:bottom|top)\s*+:\s*+["']|\w+_param\s*+:?\s*+\{|(?:kernel|stride|pad|num_output)\w*+: \d++$)"""
+)
+"""A line of a layer, as against one of prose, of a log or of a solver."""
 _COMMENT = re.compile(r"#.*+")
 _FLAGS = {**dict.fromkeys(("true", "True", "t", "1"), True), **dict.fromkeys(("false", "False", "f", "0"), False)}
 _LONGEST_QUOTE = 200
@@ -128,7 +130,7 @@ class Prototxt:
         before, after = (_COMMENT.sub(lambda it: " " * len(it[0]), part) for part in self._around(start))
         if stray := _STRAY.search(before):
             self._refuse(stray.start(), "is outside any layer", "Paste whole layers.")
-        if re.search(FRAMEWORK.marks, after) or _STRAY.search(after):
+        if re.search(FRAMEWORK.marks, after) or _STRAY.search(after) or after.lstrip().startswith("}"):
             fix = "Look for a } too many before it, or take it out. A comment starts with #."
             self._refuse(self._place + len(after) - len(after.lstrip()), "is no part of a net", fix)
         self.has_prose = bool(re.search(r"\w", before + after))
