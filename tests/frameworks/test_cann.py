@@ -189,7 +189,7 @@ def test_the_average_matches_a_plain_loop():
 def test_the_siblings_repeat_the_misprint():
     maximum = ps.cann.MaxPoolV3([1, 1, 3, 3], [1, 1, 2, 2], pads=[1] * 4, ceil_mode=True)
     mean = ps.cann.AvgPool3D([1, 3, 3], [1, 2, 2], [0, 1, 1], True, data_format="NCDHW")
-    for op, start in ((maximum, (1, 8)), (mean, (1, 8, 1))):
+    for op, start in ((maximum, (1, 8)), (mean, (1, 8, 4))):
         assert op.output_shape((*start, 112, 112)) == (*start, 57, 57)
         assert op.replace(edition="as-printed").output_shape((*start, 112, 112)) == (*start, 57, 112)
         assert ps.diagnose(op, (*start, 112, 112), seen=(*start, 57, 112)).causes[0] == "misprint"

@@ -118,12 +118,14 @@ class Message:
 class Prototxt:
     """The one net in a text, which may have prose or a log before it and after it."""
 
+    _place: int
+
     def __init__(self, source: Source) -> None:
         self._text, self._numbers = source.text, [number for number, _ in source.lines]
         self._starts = [found.end() for found in re.finditer("\n", self._text)]
         self.net = Message("the net")
         start = first.start() if (first := _FIRST.search(self._text)) else 0
-        self._place: int = start
+        self._place = start
         while found := _NEXT.match(self._text, self._place):
             self._place = found.end()
             self._field(self.net, self._next(), 1)

@@ -19,6 +19,7 @@ from poolscope.ops.windowed import refuse_empty_input, refuse_oversized_windows
 
 _FLOATS = ("float16", "float32", "bfloat16")
 _INTEGERS = ("int8", "uint8", "int16", "uint16", "int32", "int64")
+_EVERY_TYPE = (*_FLOATS, "float64", *_INTEGERS)
 _ATLAS_TAPS, _ATLAS_STRIDE = 255, 63
 
 _LIST = PerAxis(single=True, full=True)
@@ -170,7 +171,7 @@ class MaxPool3D(_Pool):
 class MaxPoolV3(_Pool):
     """The maximum over height and width. It also takes integers, and can pool the whole of each channel."""
 
-    editions: ClassVar = _editions(*[(*_FLOATS, "float64", *_INTEGERS)] * 2, (*_FLOATS, *_INTEGERS))
+    editions: ClassVar = _editions(_EVERY_TYPE, _EVERY_TYPE, (*_FLOATS, *_INTEGERS))
     spatial_ranks = (2,)
 
     ksize: Sequence[int] = argument(_Four(full=True), "The window, with 1 on N and C.", Role.KERNEL)
