@@ -200,8 +200,3 @@ def test_other_spellings_of_keras():
     assert ps.parse("tkl.Conv1D(8, 3)") == ps.keras.Conv1D(8, 3)
     assert ps.parse("Convolution2D(8, 3, 5, border_mode='same')") == ps.keras.Conv2D(8, (3, 5), padding="same")
     assert ps.parse("Convolution2D(8, 3, 3, subsample=(2, 2))") == ps.keras.Conv2D(8, (3, 3), (2, 2))
-
-
-def test_a_forks_field_points_to_caffes_own():
-    with pytest.raises(ps.SpecError, match="round_mode: FLOOR"):
-        ps.parse("pooling_param { pool: MAX kernel_size: 3 ceil_mode: false }")

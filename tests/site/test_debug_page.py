@@ -93,6 +93,9 @@ def test_files_are_read_and_no_request_carries_any_of_them(page, site, site_fold
     expect(box).to_contain_text("halves 87 to 43")
     drop(box, "net.xml", OPENVINO.encode())
     expect(status(box)).to_contain_text("(1, 1, 9, 9) gives (1, 1, 4, 4)")
+    pool = 'layer { type: "Pooling" bottom: "x" top: "y" pooling_param { kernel_size: 2 stride: 2 } }'
+    drop(box, "deploy.prototxt", f'input: "x" input_shape {{ dim: [1, 1, 9, 9] }} {pool}'.encode())
+    expect(status(box)).to_contain_text("(1, 1, 9, 9) gives (1, 1, 5, 5)")
     field(box, "Paste").fill(ERROR)
     expect(status(box)).to_contain_text("This is a known error.")
 
