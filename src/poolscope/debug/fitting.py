@@ -18,11 +18,11 @@ from poolscope.geometry.borders import Border
 from poolscope.geometry.plan import Role, spatial_names
 from poolscope.geometry.reduction import UNBOUNDED, Divisor, Empty, Reduce, Reduction
 from poolscope.geometry.upsampling import Channels
-from poolscope.ops.arguments import REQUIRED, Pair
+from poolscope.ops.arguments import Pair
 from poolscope.ops.convolution import Unpool
 from poolscope.ops.operator import Operator
 from poolscope.ops.pool import Pool
-from poolscope.ops.spelling import choose
+from poolscope.ops.spelling import choose, whole
 from poolscope.ops.windowed import Windowed
 from poolscope.writing import Apply, Gather, Pad, Scale, Slice, Stage, Writer
 
@@ -380,14 +380,11 @@ def _whole(family: type[Windowed], axes: Sequence[Axis], others: Mapping[str, An
     """For a family that is told the output's size, or pools whole axes."""
     counts = [axis.count for axis in axes]
     name = family.named(Role.COUNT)
-    sized = {name: counts[0] if len(set(counts)) == 1 else counts} if name else choose(family, Role.GLOBAL, [True])
+    sized = {name: counts[0] if len(set(counts)) == 1 else counts} if name else whole(family, len(axes))
     if family.has(Role.KERNEL) and not sized:
         return
     with suppress(SpecError):
-        # It may need a window, though it then ignores it.
-        window = family.spelling([Sliding("", 1)] * len(axes)) if family.has(Role.KERNEL) and not name else {}
-        needed = {key: it for key, it in window.items() if family.arguments[key].default is REQUIRED}
-        yield (op := family(**{**needed, **others, **sized}))
+        yield (op := family(**{**others, **sized}))
         if "keepdims" in family.arguments:
             yield op.replace(keepdims=not op.args.get("keepdims"))
 

@@ -36,6 +36,13 @@ def window(family: type[Operator], axes: Sequence[Sliding | Transposed], layout:
     return spelt
 
 
+def whole(family: type[Operator], spatial: int) -> dict[str, Any]:
+    """What makes a sliding pool global, if anything does. It may still need a window, which it then ignores."""
+    switch = choose(family, Role.GLOBAL, [True])
+    is_needed = switch and _is_required(family, Role.KERNEL)
+    return (window(family, [Sliding("", 1)] * spatial, Layout.of(spatial)) if is_needed else {}) | switch
+
+
 def padding(family: type[Operator], axes: Sequence[Sliding | Transposed], layout: Layout) -> dict[str, Any]:
     rule = axes[0].padding
     pairs = [(axis.before, axis.after) if rule is Padding.EXPLICIT else (0, 0) for axis in axes]

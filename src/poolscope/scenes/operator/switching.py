@@ -153,7 +153,7 @@ def _carry(
     axes = ([first] * spatial + axes)[-spatial:]
     others = {**_other_arguments(setup, plan, family, spatial), **(chosen or {})}
     others |= spelling.choose(family, Role.REDUCTION, [setup.op.reduce])
-    whole = spelling.choose(family, Role.GLOBAL, [True]) if _counts(setup) == {1} else {}
+    whole = spelling.whole(family, spatial) if _counts(setup) == {1} else {}
     if issubclass(family, Pool) and (whole or not family.has(Role.KERNEL)):
         return _with_input(setup, family.draft(edition, others | whole), axes), []
     averages = plan and plan.reduction.kind is Reduce.AVERAGE in family.reductions
