@@ -92,7 +92,7 @@ class _Sliding(_Pool):
         yield from super().notes(plan, dtype)
         if any(axis.size is not None and axis.travel < 0 for axis in plan.sliding):
             result = "an empty output" if 0 in plan.output_shape else "one window"
-            yield f"The window is wider than the padded input, yet Paddle raises no error, and gives {result}."
+            yield f"The window is wider than the padded input, yet Paddle 3.3 raises no error, and gives {result}."
         if any(map(has_empty_end, plan.sliding)):
             results = {Reduce.MAX: "-FLT_MAX", Reduce.AVERAGE: "NaN or 0", Reduce.LP: "the norm of nothing"}
             yield f"A window holds no input cell. On a CPU it gives {results[plan.reduction.kind]}."
@@ -129,6 +129,8 @@ class _Max(_Window):
         yield from super().notes(plan, dtype)
         if self.return_mask and self.padding == "SAME":
             yield 'With return_mask=True, Paddle takes padding="SAME" for no padding at all, and does not say so.'
+        if self.return_mask and self.ceil_mode:
+            yield "Paddle 2.6 ignores ceil_mode when return_mask=True, and rounds down."
 
 
 class max_pool1d(_Max):

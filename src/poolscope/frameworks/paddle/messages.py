@@ -1,0 +1,25 @@
+"""The errors whose numbers Paddle states in a way of its own."""
+
+from dataclasses import replace
+
+from poolscope.inputs import Shape
+from poolscope.reading import meanings
+from poolscope.reading.messages import Meaning, Terms
+
+
+def rank_of_window(terms: Terms, sizes: Shape = (), got: int | None = None, spatial: int | None = None) -> Meaning:
+    """Unless it gives the number of `spatial` axes, the layer may have two or three. Two are assumed."""
+    return meanings.rank(terms, (spatial or 2) + 2, got, sizes)
+
+
+def length(terms: Terms, word: str = "", wanted: int | None = None) -> Meaning:
+    """It names the kernel and the stride as `fluid` did."""
+    return meanings.argument(terms, "kernel_size" if word == "size" else word, wanted)
+
+
+def grouped_channels(
+    terms: Terms, got: int | None = None, wanted: int | None = None, sizes: Shape = (), count: int = 1, word: str = ""
+) -> Meaning:
+    """`wanted` is for one of `count` groups, and `word` is the data_format."""
+    terms = replace(terms, channels_first=not word.endswith("c"))
+    return meanings.channels(terms, wanted and wanted * count, got, sizes)
