@@ -101,3 +101,15 @@ def test_a_live_layer_is_not_taken_for_torchs():
     layer = type("AvgPool2D", (), {"__module__": "paddle.nn.layer.pooling", "named_modules": None})()
     vars(layer).update(ksize=3, stride=2, padding=1, ceil_mode=True, exclusive=True, divisor=None, name=None)
     assert ps.parse(layer) == paddle.avg_pool2d(3, 2, 1, ceil_mode=True)
+    assert ps.trace([layer, layer], (1, 1, 8, 8)).output_shape == (1, 1, 3, 3)
+
+
+def test_a_live_layer_that_is_spelt_as_torchs_counts_its_padding():
+    layer = type("AvgPool2D", (), {"__module__": "paddle.compat.nn"})()
+    vars(layer).update(kernel_size=3, stride=2, padding=1, ceil_mode=False, count_include_pad=True)
+    assert ps.parse(layer) == paddle.avg_pool2d(3, 2, 1, exclusive=False)
+
+
+def test_a_sparse_pool_is_not_read_as_the_dense_one():
+    with pytest.raises(ps.SpecError, match="sparse tensor"):
+        ps.parse("paddle.sparse.nn.MaxPool3D(3, 2)")

@@ -21,9 +21,10 @@ def record_of(op: Operator | type[Operator]) -> Framework:
     return FRAMEWORKS[framework_of(op)]
 
 
-def frameworks_for(thing: object) -> list[Framework]:
-    """Those that a live object may belong to: all of them, unless its classes come from a framework's own package."""
-    packages = {str(kind.__module__).partition(".")[0] for kind in type(thing).__mro__}
+def frameworks_for(thing: Any) -> list[Framework]:
+    """Those that a live object, or a list of them, may belong to: all, unless its classes are a framework's own."""
+    kinds = set(map(type, thing)) if type(thing) in (list, tuple) else {type(thing)}
+    packages = {str(base.__module__).partition(".")[0] for kind in kinds for base in kind.__mro__}
     return [it for it in FRAMEWORKS.values() if it.name in packages] or list(FRAMEWORKS.values())
 
 

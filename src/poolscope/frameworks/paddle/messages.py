@@ -13,8 +13,8 @@ def rank_of_window(terms: Terms, sizes: Shape = (), got: int | None = None, spat
 
 
 def length(terms: Terms, word: str = "", wanted: int | None = None) -> Meaning:
-    """It names the kernel and the stride as `fluid` did."""
-    return meanings.argument(terms, "kernel_size" if word == "size" else word, wanted)
+    """It names the kernel and the stride as `fluid` did, and `word` ends in the s of its possessive."""
+    return meanings.argument(terms, "kernel_size" if word == "sizes" else word.removesuffix("s"), wanted)
 
 
 def grouped_channels(

@@ -7,10 +7,11 @@ from typing import Any
 
 from poolscope.errors import SpecError, listing, quote, suggestion
 from poolscope.frameworks.paddle import FRAMEWORK
+from poolscope.models.forward import Model
 from poolscope.models.tensors import UnknownShape
 from poolscope.ops.arguments import FLAG, Choice
 from poolscope.ops.operator import Operator
-from poolscope.reading.reader import Found, Reader, Signature, build
+from poolscope.reading.reader import Found, Reader, Reading, Signature, build, has
 from poolscope.reading.syntax import Call, Expression
 
 Named = dict[str, Any]
@@ -115,6 +116,9 @@ class PaddleReader(Reader):
         self, callee: str, args: Sequence[Any] = (), keywords: Mapping[str, Any] = {}, opset: int | None = None
     ) -> Operator:
         name = callee.rpartition(".")[2]
+        if "sparse" in callee.split("."):
+            problem = f"{quote(callee)} pools a sparse tensor, and poolscope has no rule for that."
+            raise UnknownShape(problem, 'For its shape, use the dense pool with data_format="NDHWC".')
         if name == "Pool2D" and args and (isinstance(args[0], str) or _is_scope(args[0])):
             args = args[1:]  # Until 1.7, a layer's first argument was its name.
         elif name.lower().startswith("lp") and len(args) == 4 + name.islower() and type(args[-1]) is bool:
@@ -132,7 +136,22 @@ class PaddleReader(Reader):
             places = {name: (name, f"_{name}", _KEPT_AS.get(name)) for name in signature.positions}
             return {name: kept[it] for name, names in places.items() for it in names if it in kept}
 
+        def compat(signature: Signature) -> Reading:
+            return Reading(self.build(signature, arguments(signature), None))
+
+        for kind in type(thing).__mro__:
+            if str(kind.__module__).startswith("paddle.compat.") and kind.__name__ in _COMPAT:
+                return iter([Found(kind.__name__, partial(compat, _COMPAT[kind.__name__]))])
         return self.by_class(thing, arguments)
+
+    def is_network(self, thing: Any) -> bool:
+        return has(thing, "sublayers") and bool(thing.sublayers())
+
+    def is_model(self, thing: Any) -> bool:
+        return self.is_network(thing)
+
+    def model(self, thing: Any) -> Model:
+        raise SpecError("poolscope does not run a live Paddle model.", "Give its source, or export it to ONNX.")
 
 
 READER = PaddleReader(FRAMEWORK.spellings, LAYERS)
