@@ -48,6 +48,15 @@ class Framework:
     """The packages that source imports it from, if its folder has a `source` module."""
     companions: tuple[str, ...] = ()
     """Other packages of which its library knows a few names. Where their own text is at hand, that is followed."""
+    tells: str = ""
+    """A pattern for how only its own names start, such as `nn.Cell`, or its calls, as `nn.Dense(has_bias)` lists them.
+
+    One that has this takes no name that is not imported, unless something in the text gives it away.
+    """
+    usual: Mapping[str, str] = field(default_factory=dict)
+    """What such a text then means by `nn` and the like; and under `""`, the module of a class that stands alone."""
+    printed: str = ""
+    """A pattern that only its print-out of a model has. That looks like torch's, and is refused."""
     marks: str = ""
     """A pattern that any text in a format of its own has. No other text needs its reader, unless by a call's name."""
     files: Mapping[str, bytes] = field(default_factory=dict)

@@ -1,23 +1,24 @@
 """Whose a call in source is. Frameworks name their layers much alike, so the module, spelling and keywords decide."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import islice
 
-from poolscope.errors import SpecError, listing, quote
+from poolscope.errors import SpecError, quote
 from poolscope.frameworks import textbook
 from poolscope.frameworks.record import Framework
 from poolscope.frameworks.registry import FRAMEWORKS, find
 from poolscope.geometry.plan import Role
+from poolscope.loading.spellings import not_ours, spelling_of, taken_for, told_by
 from poolscope.models.operators import Keep, Normalize
 from poolscope.models.tensors import UnknownShape
 from poolscope.ops.arguments import bind
 from poolscope.ops.operator import Operator
 from poolscope.ops.pad import ArrayPad
 from poolscope.reading.reader import Found, Reader, Reading, Signature, build, is_pool, is_tensor
-from poolscope.reading.syntax import Call
+from poolscope.reading.syntax import Call, in_full
 
 _OWN_MODULES = {"ps", "poolscope"}
 _PACKAGES = {*_OWN_MODULES, *(package for framework in FRAMEWORKS.values() for package in framework.packages)}
@@ -26,14 +27,8 @@ _FOREIGN = re.compile(
     r"|eqx|equinox|oneflow|flow|jittor|jt|megengine|chainer|tinygrad|nnx|linen"
 )
 """Libraries with layers of the same names but other rules. A record that claims one of them overrides this."""
-_SPELLINGS = {"paddle": r"nn\.(?:\w+[123]D|Layer|LayerList)", "mindspore": r"nn\.(?:Cell|SequentialCell|CellList)"}
-"""The names that give such a library away where nothing is imported."""
-_KEYWORDS = {
-    "paddle": {"weight_attr", "bias_attr", "exclusive", "return_mask"},
-    "mindspore": {"has_bias", "pad_mode", "weight_init", "bias_init", "gamma_init", "beta_init", "keep_prob"},
-}
-"""The arguments that do."""
-_REAL = [framework for framework in FRAMEWORKS.values() if framework is not textbook.FRAMEWORK]
+_USUAL = [it for it in FRAMEWORKS.values() if it is not textbook.FRAMEWORK and not it.tells]
+"""Those that a name may be of, with nothing to say so."""
 _ARRAYS = Reader({}, {"pad": Signature(ArrayPad)})
 """What every library of arrays has, as NumPy has it."""
 
@@ -43,7 +38,7 @@ def found_in(call: Call, opset: int | None, *, is_imported: bool = False) -> Fou
     if not is_known(call.callee):
         return Found(call.callee)
     if is_imported and is_pool(call.kind) and not (_foreign(call.callee) or is_own(call.callee, is_imported=True)):
-        return Found(call.callee, partial(refuse, _not_ours(call.callee, call.callee.partition(".")[0])))
+        return Found(call.callee, partial(refuse, not_ours(call.callee, call.callee.partition(".")[0])))
     try:
         call = _unwrapped(call)
     except SpecError as error:
@@ -66,21 +61,7 @@ def operator_from_call(call: Call, opset: int | None = None) -> Operator | None:
 def foreign_error(path: str) -> SpecError | None:
     """The refusal of an imported name, if it is of a framework that only looks like those that are known."""
     package = path.partition(".")[0]
-    if package in FRAMEWORKS and package not in _PACKAGES and _FOREIGN.fullmatch(package) and "." in path:
-        return UnknownShape(f"{quote(path)} is from {package}, whose models are not read.", "Paste one of its pools.")
-    return _not_ours(path, package) if _foreign(f"{package}.name") and "." in path else None
-
-
-def look_alike_error(path: str, keywords: Iterable[str | None] = ()) -> SpecError | None:
-    """The refusal of a name that is not imported, if only another framework spells it or one of its arguments so."""
-    if _spelt_by(path[path.find("nn.") :]) and (package := _foreign(path)):
-        return _not_ours(path, package)
-    if path.endswith("nn.Layer"):
-        return foreign_error(path)
-    for name in keywords if path.startswith("nn.") else ():
-        for package in (package for package, names in _KEYWORDS.items() if name in names):
-            return _not_ours(f"{path}({name}=...)", package)
-    return None
+    return not_ours(path, package) if _foreign(f"{package}.name") and "." in path else None
 
 
 def is_own(path: str, *, is_imported: bool) -> bool:
@@ -163,27 +144,17 @@ def _operator(call: Call, opset: int | None) -> Operator:
     if next(_readers(call.callee), None) is _ARRAYS:
         return _ARRAYS.operator(call.callee, call.args, call.keywords)
     if foreign := _foreign(call.callee):
-        raise _not_ours(call.callee, foreign)
-    if error := look_alike_error(call.callee, call.keywords):
-        raise error
+        raise not_ours(call.callee, foreign)
     if not (stated := _stated(call.callee)):
+        if spelt := told_by([spelling_of(call.callee, call.keywords)]):
+            framework = spelt[0]
+            callee = in_full(call.callee, framework.usual) if "." in call.callee else call.callee
+            op = framework.reader.operator(callee, call.args, call.keywords, opset)
+            return op.assuming(taken_for(call.kind, framework))
         return _guessed(call, opset)
     if call.callee.partition(".")[0] in _OWN_MODULES and (own := stated.reader.signature(call.callee)):
         return build(own.family, bind(quote(call.callee), tuple(own.family.arguments), call.args, call.keywords))
     return stated.reader.operator(call.callee, call.args, call.keywords, opset)
-
-
-def _not_ours(callee: str, package: str) -> SpecError:
-    verb = "is spelt as in" if callee.startswith("nn.") else "is from"
-    if package in FRAMEWORKS:
-        return UnknownShape(f"{quote(callee)} {verb} {package}.", f"Paste one pool, with the import of {package}.")
-    problem = f"{quote(callee)} {verb} {package}, whose rules poolscope does not have."
-    fix = f"Write the layer in {listing(framework.name for framework in _REAL)}."
-    return UnknownShape(problem, fix + " In torch, its name ends in a small d." * callee.endswith(("1D", "2D", "3D")))
-
-
-def _spelt_by(callee: str) -> str | None:
-    return next((package for package, names in _SPELLINGS.items() if re.fullmatch(names, callee)), None)
 
 
 def _guessed(call: Call, opset: int | None) -> Operator:
@@ -202,7 +173,7 @@ def _readers(callee: str) -> Iterator[Reader]:
     """Those that have a layer of this name, the likeliest first. None is loaded before its turn."""
     *modules, name = callee.split(".")
     stated = _stated(callee)
-    frameworks = [stated] if stated else [*_REAL, textbook.FRAMEWORK]
+    frameworks = [stated] if stated else [*_USUAL, textbook.FRAMEWORK]
     for reader in (framework.reader for framework in frameworks):
         # Other libraries, and people's own code, have a Conv or a pad that is nothing like these.
         is_likely = stated or is_pool(name) or set(modules) <= set(reader.shared_modules)
@@ -228,4 +199,4 @@ def _stated(callee: str) -> Framework | None:
 
 def _foreign(callee: str) -> str | None:
     modules = (it for it in callee.split(".")[:-1] if _FOREIGN.fullmatch(it) and not _stated(f"{it}."))
-    return next(modules, None) or _spelt_by(callee)
+    return next(modules, None)

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from typing import Any
 
-from poolscope.errors import quote
+from poolscope.errors import SpecError, quote
+from poolscope.frameworks.record import Framework
 from poolscope.frameworks.registry import FRAMEWORKS
 from poolscope.inputs import Shape, as_shape
 from poolscope.loading.calls import is_known, keeps_shape
 from poolscope.loading.prose import complaint, input_shapes, only_shape, paste_of, pasted_error
+from poolscope.loading.spellings import told
 from poolscope.reading.python.calls import ARITHMETIC, CallReader, Step, before
 from poolscope.reading.python.interpreter import File
 from poolscope.reading.python.tensors import leaves
@@ -37,7 +39,15 @@ class Code:
         paste = paste_of(self.source.given)
         self.error, self.complaint = pasted_error(paste), complaint(paste)
         self.stated_input = only_shape(input_shapes(paste))
-        self.run = CallReader(File(paste.tree, paste.lines))
+        self.told: Framework | None = None
+        """The framework that it gives away, if that is none of the usual ones."""
+        self.refusal: SpecError | None = None
+        """Why it is not known whose its layers are."""
+        try:
+            self.told = told(paste.tree)
+        except SpecError as error:
+            self.refusal = error
+        self.run = CallReader(File(paste.tree, paste.lines), self.told.usual if self.told else {})
         self.run.read()
         if not any(it.written and is_pool(it.name) for it in self.run.steps):
             self.run.read_unreached()

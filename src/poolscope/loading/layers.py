@@ -11,6 +11,7 @@ from poolscope.frameworks.registry import FRAMEWORKS, find, frameworks_for
 from poolscope.limits import MAX_LIST
 from poolscope.loading.calls import found_in, is_known, keeps_shape, operator_from_call, refuse
 from poolscope.loading.code import Code, code_of, is_printed
+from poolscope.loading.spellings import taken_for
 from poolscope.ops.operator import Omission, Operator
 from poolscope.ops.pad import Pad
 from poolscope.ops.pool import Pool
@@ -212,6 +213,8 @@ def _in_calls(code: Code) -> Iterator[Found]:
 
 
 def _read_text(code: Code) -> Reading:
+    if code.refusal:
+        raise code.refusal
     source, calls = code.source, list(_in_calls(code))
     # A node that is written with no attributes looks like a call.
     nodes = [*_in_format(source), *(Found(it.name) for it in calls if not it.name.islower())]
@@ -257,6 +260,8 @@ def _chosen(found: Sequence[Found], *, pools: bool, code: Code | None = None) ->
             others += code.around(steps[0], but=division[0])
         else:
             others += [name for step in steps for name in code.around(step)]
+    if code and code.told and (name := code.run.supposed.get(wanted[0].name)):
+        reading = replace(reading, op=reading.op.assuming(taken_for(name, code.told)))
     if code and any(code.is_nested_in_prose(it.name) for it in wanted if not it.step):
         others.append("the code around it")
     return replace(reading, op=_omitting(reading.op, others, what))

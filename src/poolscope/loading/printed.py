@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from poolscope.errors import SpecError, quote
+from poolscope.frameworks.registry import FRAMEWORKS
 from poolscope.loading import blocks
 from poolscope.loading.modules import ON_THE_MODEL, Module, module_of
 from poolscope.models import blame
@@ -15,10 +16,6 @@ from poolscope.models.tensors import Dims, SizeMismatch, Tensor, UnknownShape
 from poolscope.ops.convolution import Unpool
 from poolscope.reading.syntax import Call, Source
 
-_LOOK_ALIKE = re.compile(
-    r"\([\w-]++\.[\w.]++\): |\): (?:Conv|\w+Pool|BatchNorm)[123]D\((?!\s*+\()|\b(?:data_format|input_dims)="
-)
-"""Paddle and MLX print their models much as torch does."""
 _ORDER = (
     "A print-out hides each forward. It is assumed that the layers run once each, in the order printed, and that no "
     "function changes a shape. Outside a Sequential, activations and dropouts are not listed."
@@ -47,10 +44,16 @@ class _Doubt(NamedTuple):
     problem: str
 
 
+def refuse_look_alikes(source: Source) -> None:
+    """Other frameworks print their models much as torch does, but hide or mean other things."""
+    for it in FRAMEWORKS.values():
+        if it.printed and re.search(it.printed, source.text):
+            problem = f"This is a model as {it.title} prints it, and only torch's print-outs are read."
+            raise SpecError(problem, "Paste the model's source.")
+
+
 def read_printed(source: Source) -> Graph:
-    if found := _LOOK_ALIKE.search(source.text):
-        problem = f"torch prints nothing like {quote(found[0].strip('(): '))}, and only its print-outs are read."
-        raise SpecError(problem, "Give the model's source, or export it to ONNX.")
+    refuse_look_alikes(source)
     calls, model = source.printed(), Printed()
     if len(wholes := [it for it in calls if it.kind and not it.name]) > 1:
         raise SpecError(f"The text has {len(wholes)} printed models, and not how they are joined.", "Paste one.")

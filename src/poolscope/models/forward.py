@@ -365,6 +365,8 @@ class Model:
     """The line of its text that says, outside the code, that the channels come first."""
     text = ""
     """What it was read from, if that was pasted text."""
+    framework = ""
+    """The name of the one that it is written in, where its layers might be taken for another's."""
     is_stated = False
     """Whether only its shapes for one input are known, and not its layers' arguments."""
     needs_batch = False

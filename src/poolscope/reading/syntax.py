@@ -71,6 +71,14 @@ class Call:
         return self.callee.rpartition(".")[2]
 
 
+def in_full(path: str, usual: Mapping[str, str]) -> str:
+    """A dotted name that is not imported, as a framework usually means it. Under `""` is its module of classes."""
+    top, dot, rest = path.partition(".")
+    if top in usual:
+        return usual[top] + dot + rest
+    return f"{usual['']}.{path}" if "" in usual and not dot and path[:1].isupper() else path
+
+
 def number(text: str) -> int | float:
     if len(text) > MAX_DIGITS:
         raise SpecError(f"The number {quote(text)} has {len(text):,} digits.", "Use a smaller one.")

@@ -25,7 +25,7 @@ _KEPT_STEPS = MAX_FIXING_STEPS * 3 // 4
 
 def tried_fixes(found: Trace) -> tuple[TriedFix, ...]:
     """The edits with which a model that fails was traced to its end, best first."""
-    fault, editor = first_fault(found.forward), _editor(found.forward)
+    fault, editor = first_fault(found.forward), _editor(found)
     if not fault or not editor or found.model.is_stated:
         return ()
     bench = Bench(found, editor)
@@ -44,7 +44,11 @@ def _crops_ends(trial: Trial) -> bool:
     return any(step.action is Action.CROP for it in fittings for step in it.steps.values())
 
 
-def _editor(forward: ForwardPass) -> Editor | None:
+def _editor(found: Trace) -> Editor | None:
+    """That of the model's own framework. Where its source does not say which that is, its layers do."""
+    if owner := FRAMEWORKS.get(found.model.framework):
+        return owner.editor if owner.has("editing") else None
+    forward = found.forward
     nodes = [it for it in (*forward.layers, forward.stop) if it]
     able = [it for it in FRAMEWORKS.values() if it.has("editing")]
     owners = {framework_of(it.operator) for it in nodes}

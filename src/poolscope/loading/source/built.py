@@ -40,6 +40,7 @@ class Built(SeveralInputs):
     def __init__(self, run: Script, model: Instance | list[Any]) -> None:
         self.run, self.model = run, model
         self.library = run.library_of(model) or run.main_library
+        self.framework = run.framework_of(self.library)
         self.needs_batch, self.usual_shape = self.library.needs_batch, self.library.usual_shape
         self.input_shapes: dict[str, Shape | None] = {"input": None}
         self.arguments: list[Any] = []

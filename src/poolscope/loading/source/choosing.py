@@ -9,7 +9,6 @@ from typing import TypeVar
 
 from poolscope.errors import Needed, SpecError, counted, listing
 from poolscope.inputs import Shape
-from poolscope.loading.calls import look_alike_error
 from poolscope.loading.source.built import Built
 from poolscope.loading.source.candidates import (
     candidates,
@@ -45,7 +44,6 @@ def read_source(main: File, chosen: str, find_file: FindFile, frames: Sequence[s
 
     `frames` are the lines of a traceback that came with it.
     """
-    _refuse_look_alikes(main.tree)
     model = _read(main, chosen, find_file, frames, {})
     if isinstance(model, Built) and model.run.unread:
         places = listing([it.line.place for it in model.run.unread[:5]], "and")
@@ -53,18 +51,6 @@ def read_source(main: File, chosen: str, find_file: FindFile, frames: Sequence[s
     if isinstance(model, Built) and model.run.has_read_sizes:
         model.rebuild = partial(_read, main, chosen, find_file, frames)
     return model
-
-
-def _refuse_look_alikes(tree: ast.Module) -> None:
-    """With no import, one name that gives another framework away says whose the rest of `nn` is too."""
-    nodes = list(ast.walk(tree))
-    imported = {(it.asname or it.name).partition(".")[0] for it in nodes if isinstance(it, ast.alias)}
-    for node in nodes:
-        name, keywords = (node.func, node.keywords) if isinstance(node, ast.Call) else (node, [])
-        match name:
-            case ast.Attribute(ast.Name("nn" as root) | ast.Attribute(ast.Name(root), "nn")) if root not in imported:
-                if error := look_alike_error(ast.unparse(name), [it.arg for it in keywords]):
-                    raise error
 
 
 def _read(

@@ -3,15 +3,18 @@
 import ast
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
+from functools import partial
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from poolscope.errors import SpecError, quote
+from poolscope.frameworks.record import Framework
 from poolscope.frameworks.registry import FRAMEWORKS
 from poolscope.inputs import Shape
 from poolscope.loading.calls import foreign_error
 from poolscope.loading.source.tables import TABLES
 from poolscope.loading.source.unset import UnsetNames
+from poolscope.loading.spellings import told
 from poolscope.models.forward import Stop
 from poolscope.models.tensors import Tensor
 from poolscope.reading.python.arrays import ARRAY, ARRAYS
@@ -32,16 +35,20 @@ from poolscope.reading.python.values import (
     Unfollowed,
     Unknown,
 )
+from poolscope.reading.syntax import in_full
 
 FindFile = Callable[[str], File | None]
 
 
-def _libraries(path: str, is_imported: bool) -> Iterator[Library]:
-    for framework in FRAMEWORKS.values():
-        if framework.packages and (
-            not is_imported or path.partition(".")[0] in framework.packages + framework.companions
-        ):
-            yield framework.library
+def _libraries(told: Framework | None, path: str, is_imported: bool) -> Iterator[Library]:
+    """`told` is the framework that the text gives away, which then has all the names that are not imported."""
+    for it in FRAMEWORKS.values():
+        if is_imported:
+            may_have = path.partition(".")[0] in it.packages + it.companions
+        else:
+            may_have = path.partition(".")[0] in it.packages or (it is told if told else not it.tells)
+        if may_have and it.packages:
+            yield it.library
 
 
 def is_layer(value: object) -> bool:
@@ -74,7 +81,8 @@ class Result(NamedTuple):
 
 class Script(Recorder):
     def __init__(self, main: File, find_file: FindFile) -> None:
-        super().__init__(main, _libraries, find_file)
+        self.told = told(main.tree)
+        super().__init__(main, partial(_libraries, self.told), find_file)
         self.built: dict[Instance | Unknown, int] = {}
         """The layers and models, or why one could not be built; each with the number of `applied` before it."""
         self.unfinished: dict[Instance, Unknown] = {}
@@ -109,8 +117,9 @@ class Script(Recorder):
                 return EINOPS[path]
         found = super().library(path, is_imported=is_imported)
         # A star import asks each of a library's modules for every name, and the tables would take any of them.
-        if found is MISSING and not (is_imported and any(_libraries(path, is_imported=True))):
-            found = TABLES.member(path, is_imported=is_imported)
+        full = in_full(path, self.told.usual) if self.told and not is_imported else path
+        if found is MISSING and not ((is_imported or self.told) and any(self._libraries(full, True))):
+            found = TABLES.member(full, is_imported=is_imported)
         if found is not MISSING:
             self.free[path.partition(".")[0]] = False
             self.unimported |= {} if is_imported else {path: None}
@@ -121,12 +130,16 @@ class Script(Recorder):
     def adopt(self, cls: Class) -> Class:
         adopted = cls if self.foreign else super().adopt(cls)
         if adopted is not cls:
-            self.used |= dict.fromkeys(it for it in _libraries("", False) if it.is_model(adopted))
+            self.used |= dict.fromkeys(it for it in self._libraries("", False) if it.is_model(adopted))
         return adopted
 
     def library_of(self, value: object) -> Library | None:
         """The library that takes this for a model."""
         return next((it for it in self.used if isinstance(value, Instance | Class) and it.is_model(value)), None)
+
+    def framework_of(self, library: Library) -> str:
+        """Its name, if it is none of the usual ones."""
+        return next((name for name, it in FRAMEWORKS.items() if it.tells and it.title == library.title), "")
 
     @property
     def main_library(self) -> Library:

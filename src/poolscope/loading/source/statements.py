@@ -41,6 +41,7 @@ class Statements(Model):
         if first.unread:
             raise unfollowed(first.unread[0])
         self.main, self.find_file, self.library = first.main, find_file, first.main_library
+        self.framework = first.framework_of(self.library)
         self.needs_batch, self.usual_shape = self.library.needs_batch, self.library.usual_shape
         self.input: int | str | None = None
         """The place of the input among the tensors that the text makes, or else its free name."""

@@ -26,7 +26,7 @@ from poolscope.reading.python.values import (
     Unfollowed,
     Unknown,
 )
-from poolscope.reading.syntax import WORDS, Bracketed, Call, Expression, unwrapped
+from poolscope.reading.syntax import WORDS, Bracketed, Call, Expression, in_full, unwrapped
 
 ARITHMETIC = "arithmetic"
 """The name of a step that is written with a sign."""
@@ -68,8 +68,12 @@ class Step(Instance):
 
 
 class CallReader(Interpreter):
-    def __init__(self, main: File) -> None:
+    def __init__(self, main: File, usual: Mapping[str, str] = {}) -> None:
+        """`usual` is what the names mean that the text does not import, if it gives its framework away."""
         super().__init__(main)
+        self.usual = usual
+        self.supposed: dict[str, str] = {}
+        """The callees that were taken so, each as it is written."""
         self.steps: list[Step] = []
         self.lists: list[list[Any]] = [[]]
         """Each list that the text writes. The first has the lines that end in a comma, as if cut from one."""
@@ -175,10 +179,12 @@ class CallReader(Interpreter):
             return self._step(
                 ast.unparse(node.func)[-60:], node, [callee, *given] if isinstance(callee, Step) else given
             )
-        call = Call(callee.path, tuple(self._plain(*it) for it in args), plain)
+        path = callee.path if callee.is_imported else in_full(callee.path, self.usual)
+        self.supposed |= {path: callee.path} if path != callee.path else {}
+        call = Call(path, tuple(self._plain(*it) for it in args), plain)
         if not isinstance(literal := unwrapped(call), Call):
             return literal
-        return self._step(callee.path, node, given, written=call, is_imported=callee.is_imported, is_partial=is_partial)
+        return self._step(path, node, given, written=call, is_imported=callee.is_imported, is_partial=is_partial)
 
     def _arguments(self, node: ast.Call, scope: Scope) -> tuple[list[tuple[Any, str]], dict[str, tuple[Any, str]]]:
         """Each with its text. What is spread, and not known, stands under `**`."""

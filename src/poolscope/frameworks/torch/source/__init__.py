@@ -19,6 +19,7 @@ from poolscope.frameworks.torch.source.tensors import DTYPES, MAKERS, PARAMETER,
 from poolscope.frameworks.torch.source.weights import weight_norm, weights_of
 from poolscope.models.forward import Weights
 from poolscope.reading.python.layered.calls import made, repeated
+from poolscope.reading.python.layered.modules import decorator
 from poolscope.reading.python.records import NAMESPACE
 from poolscope.reading.python.standard import first, ignore
 from poolscope.reading.python.tensors import Library, Recorder, Symbol
@@ -34,11 +35,6 @@ _OF_A_MODULE = re.compile(
 )
 """What a real module may have, and poolscope's lacks."""
 _LIGHTNING = re.compile(r"(pytorch_lightning|lightning|pl|L)(\.\w+)*\.LightningModule")
-
-
-def _decorator(run: Recorder, function: Any = None, /, *args: Any, **keywords: Any) -> Any:
-    """It leaves a function or a module as it is, with or without arguments of its own."""
-    return function if isinstance(function, Function | Instance | Class) else Native("decorator", first)
 
 
 def _check(run: Recorder, condition: Any, message: Any = "") -> None:
@@ -114,7 +110,7 @@ _HELPERS: Mapping[str, Callable[..., Any]] = {
     """
     no_grad inference_mode enable_grad compile autocast amp.autocast cuda.amp.autocast jit.script jit.ignore jit.unused
     jit.export jit.interface jit.script_method fx.wrap compiler.disable
-    """: _decorator,
+    """: decorator,
     """
     nn.Buffer nn.utils.spectral_norm nn.utils.parametrizations.spectral_norm
     nn.utils.spectral_norm.spectral_norm

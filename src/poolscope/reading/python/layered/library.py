@@ -16,6 +16,7 @@ from poolscope.reading.python.layered.tensors import tensor_class
 from poolscope.reading.python.tensors import Library, Recorder, Symbol
 from poolscope.reading.python.values import MISSING, Class, Instance, Native, Unknown
 from poolscope.reading.reader import Reader, Signature
+from poolscope.reading.syntax import in_full
 
 _WITH_INDICES = ("return_mask", "return_indices")
 
@@ -40,7 +41,7 @@ class Layered(Library):
     pool_modules = ""
     """The Python modules in which those are looked for."""
     usual: Mapping[str, str] = {}
-    """What a text means by each name that it does not import."""
+    """What a text means by each name that it does not import, as its record has them."""
 
     def __init__(self) -> None:
         self.method = method_of(self.module)
@@ -56,10 +57,7 @@ class Layered(Library):
 
     def member(self, path: str, *, is_imported: bool) -> Any:
         if not is_imported:
-            top, dot, rest = path.partition(".")
-            if top not in self.usual:
-                return MISSING
-            path = self.usual[top] + dot + rest
+            path = in_full(path, self.usual)
         module, _, name = (path := self.own_path(path)).rpartition(".")
         if path in self._names:
             return self._names[path]
@@ -93,8 +91,8 @@ class Layered(Library):
         """Whether a pool's class is one of a model's children, and not a bare operator."""
         return True
 
-    def gives_indices(self, name: str, op_arguments: Mapping[str, Any]) -> Any:
-        return next((op_arguments[it] for it in _WITH_INDICES if it in op_arguments), False)
+    def gives_indices(self, name: str, arguments: Mapping[str, Any]) -> Any:
+        return next((arguments[it] for it in _WITH_INDICES if it in arguments), False)
 
     def _pool(self, path: str) -> Native | Class:
         name, signature = path.rpartition(".")[2], self.reader.spelt(path)

@@ -10,9 +10,9 @@ from poolscope.models.forward import Weights
 from poolscope.models.operators import EVALUATION, refusal
 from poolscope.ops.operator import Operator
 from poolscope.reading.python.layered.calls import class_of, name_here
-from poolscope.reading.python.standard import BUILTINS
+from poolscope.reading.python.standard import BUILTINS, first
 from poolscope.reading.python.tensors import Recorder, Symbol, leaves
-from poolscope.reading.python.values import CALLED, Class, Descriptor, External, Instance, Native, Unknown
+from poolscope.reading.python.values import CALLED, Class, Descriptor, External, Function, Instance, Native, Unknown
 
 _MANNER = "its manner"
 
@@ -201,6 +201,11 @@ def method_of(base: Class) -> str:
 def started(run: Recorder, module: Instance, /, *args: Any, **keywords: Any) -> None:
     """The `__init__` of a base whose arguments change no shape."""
     module.state["is_initialized"] = True
+
+
+def decorator(run: Recorder, function: Any = None, /, *args: Any, **keywords: Any) -> Any:
+    """It leaves a function or a module as it is, with or without arguments of its own."""
+    return function if isinstance(function, Function | Instance | Class) else Native("decorator", first)
 
 
 def opaque(names: str) -> dict[str, Callable[..., Any]]:

@@ -14,9 +14,10 @@ A row's `takes` lists the arguments in their order, without spaces inside one:
 An argument that a row does not list stops the trace too.
 """
 
+import re
 from ast import literal_eval
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -66,8 +67,8 @@ class Row:
     """If it is a class: whether its instances count as a model's children."""
     kind: str = ""
     """What a trace calls its function, where that is not its name."""
-    order: tuple[str, ...] = ()
-    """That in which the rule gets the arguments, where it is not that of `takes`."""
+    then: tuple[str, Callable[[Recorder, Symbol, Any], Any]] | None = None
+    """An argument that the rule does not get, such as an activation, and what applies that to the output."""
 
     @property
     def is_class(self) -> bool:
@@ -76,12 +77,6 @@ class Row:
     @property
     def has_windows(self) -> bool:
         return isinstance(self.rule, type) and issubclass(self.rule, Windowed)
-
-    def made_with(self, names: str) -> "Row":
-        """The class that does the same, and is made with these of its arguments: `"axis=0 ~name"`."""
-        own = _declared(names)
-        called = (word for word, name in zip(self.takes.split(), _declared(self.takes), strict=True) if name not in own)
-        return replace(self, takes=f"{' '.join(called)} | {names}", order=tuple(_declared(self.takes)))
 
     def bound(self, name: str, args: Sequence[Any], keywords: Mapping[str, Any], *, is_made: bool) -> dict[str, Any]:
         """The arguments of one side of the bar, by name. Releases differ, so a misfit is not called a failure."""
@@ -103,7 +98,8 @@ class Row:
     def apply(self, run: Recorder, name: str, named: Mapping[str, Any], layer: Instance | None = None) -> Any:
         declared = _declared(self.takes.replace("|", ""))
         given = {key: named.get(key, it.default) for key, it in declared.items() if it.mark not in ("~", "==")}
-        given = {key: given[key] for key in self.order or declared if given.get(key, REQUIRED) is not REQUIRED}
+        given = {key: it for key, it in given.items() if it is not REQUIRED}
+        later = given.pop(self.then[0]) if self.then else None
 
         def check() -> None:
             for key, it in declared.items():
@@ -123,7 +119,8 @@ class Row:
 
         inputs = [it for it in leaves([given[key] for key in operands]) if it is not None] or [None]
         output = apply_operator(run, name, read, inputs, layer)
-        return typed(output, result_type(name.lower(), [output]))
+        output = typed(output, result_type(name.lower(), [output]))
+        return self.then[1](run, output, later) if self.then else output
 
     def _operator(self, values: Mapping[str, Any], operands: Sequence[str]) -> Operator:
         others = {key: it for key, it in values.items() if key not in operands}
@@ -188,6 +185,7 @@ def _bound_or_stop(run: Recorder, bound: Callable[[], dict[str, Any]]) -> dict[s
 
 
 _SIZES = ("in_channels", "out_channels", "in_features", "out_features", "num_features")
+_OF_WINDOWS = re.compile(r"^(?:updated_)?(?:strides?|padding|dilation|groups?|kernel_size|ksize|\w+_mode|exclusive)$")
 _WEIGHTS = ("weight", "bias", "gamma", "beta")
 
 
@@ -198,10 +196,17 @@ def _setting(run: Recorder, layer: Instance, name: str) -> Any:
     return Unknown(f"poolscope has no rule for {quote(name)} of a {layer.cls.name}.", run.line)
 
 
+def _may_bear_on_windows(layer: Instance, name: str, value: Any) -> bool:
+    """A subclass of the text's own keeps other things too, and often the very arguments that it passed on."""
+    if not layer.cls.line:
+        return name not in ("training", "epsilon", "eps", "momentum")
+    return bool(_OF_WINDOWS.search(name)) and layer.state.get("arguments", {}).get(name) is not value
+
+
 def _set(run: Recorder, layer: Instance, name: str, value: Any) -> None:
     if name in _WEIGHTS:
         run.assume("Weights that the text replaces are assumed to keep their shapes.")
-    elif not layer.cls.line and name.strip("_") not in ("training", "epsilon", "eps", "momentum"):
+    elif _may_bear_on_windows(layer, name.strip("_"), value):
         layer.state["error"] = UnknownShape(f"Its {name} is set at {run.line.place}, which poolscope does not follow.")
     if layer.cls.line:
         layer.attributes[name] = value
