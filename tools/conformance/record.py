@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tools.conformance import errors, frameworks, models, ports
 from tools.conformance.cases import to_line
-from tools.conformance.models import torch_sources
+from tools.conformance.models import layered_sources, torch_sources
 
 RECORDINGS = Path(__file__).parents[2] / "tests" / "recorded"
 WINDOWED = ("torch", "keras", "onnx")
@@ -54,6 +54,8 @@ def record_nets(name):
 def record_sources(name):
     if name == "torch":
         _write("sources/torch", models.load(name).CHECKED_AGAINST, map(_compact, torch_sources.cases()))
+    elif name in layered_sources.NAMES:
+        _write(f"sources/{name}", layered_sources.checked_against(name), map(_compact, layered_sources.cases(name)))
 
 
 def record_ports(name):

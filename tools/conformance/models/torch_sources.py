@@ -4,6 +4,7 @@ from pathlib import Path
 from textwrap import indent
 
 SHAPES = ([2, 4, 6, 8], [1, 4, 7, 9], [4, 6, 8])
+_LISTED = Path(__file__).with_suffix(".txt")
 _MODEL = """\
 import copy, math
 from collections import OrderedDict
@@ -23,12 +24,12 @@ class Net(nn.Module):
 """
 
 
-def sources():
+def sources(listed=_LISTED, model=_MODEL):
     """Each model's `forward`, its whole text, and whether poolscope follows it."""
-    for paragraph in Path(__file__).with_suffix(".txt").read_text("utf-8").split("\n\n")[1:]:
+    for paragraph in listed.read_text("utf-8").split("\n\n")[1:]:
         setup = "\n".join(line for line in paragraph.splitlines() if not line.startswith(">"))
         for mark, _, body in (line.partition(" ") for line in paragraph.splitlines() if line.startswith(">")):
-            yield body, _MODEL.format(indent(setup, " " * 8), indent(body.replace(";; ", "\n"), " " * 8)), mark == ">"
+            yield body, model.format(indent(setup, " " * 8), indent(body.replace(";; ", "\n"), " " * 8)), mark == ">"
 
 
 def cases():
