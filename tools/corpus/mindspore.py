@@ -1,5 +1,7 @@
 """A model in MindSpore, on a CPU, in PyNative mode and in evaluation mode."""
 
+from contextlib import suppress
+
 import mindspore
 import numpy as np
 from mindspore import nn, ops
@@ -13,7 +15,9 @@ _WATCHER.watch(ops, r"conv[123]d|(adaptive_)?(max|avg)_pool[123]d|interpolate")
 
 
 def run(model, shapes):
-    mindspore.set_context(mode=mindspore.PYNATIVE_MODE, pynative_synchronize=True)  # Or a failure shows later.
+    mindspore.runtime.launch_blocking()  # Or a failure shows later.
+    with suppress(SystemError):  # Beside NumPy 2, the first call that looks for NumPy's types fails.
+        ops.ReduceMean()(mindspore.Tensor(np.zeros((1, 1), "float32")), (0, 1))
     built = model()
     built.set_train(False)
     return _WATCHER.outcome(built, (mindspore.Tensor(np.zeros(it, "float32")) for it in shapes))

@@ -5,6 +5,7 @@ from mlx import nn
 
 from tools.corpus.watching import Watcher
 
+BUILDERS = ("ModelConfig", "Metrics", "Transform", "HFWeights")
 _WATCHER = Watcher(mx.array, nn)
 _WATCHER.watch(nn, r"Conv(Transpose)?[123]d|(Max|Avg)Pool[123]d|Upsample", "__call__")
 

@@ -6,6 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from tools.conformance.models import torch_sources
+from tools.corpus import Outcome
 
 _HEADS = {
     "paddle": ("import paddle\nfrom paddle import nn\nimport paddle.nn.functional as F", "Layer", "forward"),
@@ -82,4 +83,10 @@ def cases(name, draws=DRAWS):
     driver = import_module(f"tools.corpus.{name}")
     for body, text, _ in sources(name, draws):
         exec(text, names := {})
-        yield {"forward": body, "outcomes": [vars(driver.run(names["Net"], [shape])) for shape in shapes(name)]}
+        yield {"forward": body, "outcomes": [vars(_useful(driver.run(names["Net"], [it]))) for it in shapes(name)]}
+
+
+def _useful(outcome):
+    """A window that does not fit may leave an empty tensor, which a trace counts as a failure."""
+    is_empty = any(min(it) < 1 for it in outcome.windows)
+    return Outcome(error="The output is empty.") if is_empty else outcome
