@@ -19,8 +19,6 @@ EXCEPTIONS = {
     "scenes/debug/comparison.py": {"keras"},
     "scenes/exercises/topics.py": {"torch", "tf", "keras", "onnx"},
     "scenes/operator/explorer.py": {"torch"},
-    # The spellings that give a framework away with no import.
-    "loading/calls.py": {"paddle", "mindspore"},
     # A tensor, a shape or a constant that may be handed to any framework's operator.
     "kernels/arrays.py": {"torch"},
     "reading/shapes.py": {"onnx"},

@@ -23,7 +23,7 @@ from poolscope.reading.syntax import Call, in_full
 _OWN_MODULES = {"ps", "poolscope"}
 _PACKAGES = {*_OWN_MODULES, *(package for framework in FRAMEWORKS.values() for package in framework.packages)}
 _FOREIGN = re.compile(
-    r"paddle|fluid|mindspore|ms|jax|flax|hk|mlx|mx|mxnet|gluon|relay|slim|contrib"
+    r"mindspore|ms|jax|flax|hk|mlx|mx|mxnet|gluon|relay|slim|contrib"
     r"|eqx|equinox|oneflow|flow|jittor|jt|megengine|chainer|tinygrad|nnx|linen"
 )
 """Libraries with layers of the same names but other rules. A record that claims one of them overrides this."""

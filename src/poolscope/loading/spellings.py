@@ -1,20 +1,22 @@
-"""Whose a name is that a text does not import. Several frameworks have an `nn`, so one spelling decides for them all."""
+"""Whose a name is that a text does not import. Several frameworks have an `nn`, and one spelling decides for all."""
 
 import ast
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from poolscope.errors import SpecError, listing, quote
 from poolscope.frameworks.record import Framework
 from poolscope.frameworks.registry import FRAMEWORKS
 from poolscope.models.tensors import UnknownShape
+from poolscope.reading.python.values import MISSING
 
 _FOREIGN = {
     "mxnet": r"nn\.(?:Hybrid\w++|Block|Global\w+[123]D)\b"
     r"|nn\.\w+[123]D\(.*\b(?:pool_size|strides|channels|use_bias|activation)\b|mx\.(?:nd|sym|symbol|gluon)\."
 }
 """The same for libraries that poolscope does not have, and whose names are much like those of one that it has."""
+_COMMON_BASE = "nn.Module"
 _USUAL = {package for it in FRAMEWORKS.values() if not it.tells for package in it.packages}
 
 
@@ -32,9 +34,12 @@ def told_by(spellings: Iterable[str]) -> tuple[Framework, str] | None:
             found.setdefault(name, spelling.partition("(")[0])
     for name in found.keys() & _FOREIGN:
         raise not_ours(found[name], name)
-    if len(found) > 1:
-        raise _mixed({FRAMEWORKS[name].title: it for name, it in found.items()})
-    return next(((FRAMEWORKS[name], it) for name, it in found.items()), None)
+    match [(FRAMEWORKS[name], it) for name, it in found.items()]:
+        case [first, (_, other), *_]:
+            raise _mixed(*first, other)
+        case [only]:
+            return only
+    return None
 
 
 @lru_cache(maxsize=8)
@@ -45,12 +50,12 @@ def told(tree: ast.Module) -> Framework | None:
     imports = (it for it in nodes if isinstance(it, ast.Import | ast.ImportFrom))
     paths = [*names, *(getattr(it, "module", None) or alias.name for it in imports for alias in it.names)]
     packages = {re.split("[.(]", it)[0] for it in paths}
-    if spelt := told_by(names):
-        bases = (ast.unparse(base) for it in nodes if isinstance(it, ast.ClassDef) for base in it.bases)
-        if "nn.Module" in names and "nn.Module" in bases and not _has(spelt[0], "nn.Module"):
-            raise _mixed({spelt[0].title: spelt[1], "another framework": "nn.Module"})
+    # A name with no module says only whose that one layer is, as in a print-out.
+    if spelt := told_by(it for it in names if "." in it):
+        if _COMMON_BASE in names and not _has(spelt[0], _COMMON_BASE):
+            raise _mixed(*spelt, _COMMON_BASE)
         if usual := packages.isdisjoint(spelt[0].packages) and packages & _USUAL:
-            raise _mixed({spelt[0].title: spelt[1], "another framework": min(usual)})
+            raise _mixed(*spelt, min(usual))
         return spelt[0]
     named = [it for it in FRAMEWORKS.values() if it.tells and not packages.isdisjoint(it.packages)]
     return named[0] if len(named) == 1 and packages.isdisjoint(_USUAL) else None
@@ -61,8 +66,6 @@ def taken_for(name: str, framework: Framework) -> str:
 
 
 def _has(framework: Framework, path: str) -> bool:
-    from poolscope.reading.python.values import MISSING
-
     return bool(framework.packages) and framework.library.member(path, is_imported=False) is not MISSING
 
 
@@ -81,12 +84,10 @@ def _free_names(nodes: list[ast.AST]) -> Iterator[str]:
             yield spelling_of(path, (it.arg for it in node.keywords)) if isinstance(node, ast.Call) else path
 
 
-def _mixed(spellings: Mapping[str, str]) -> SpecError:
-    clauses = [f"{quote(it)} is spelt as in {title}" for title, it in spellings.items()]
-    is_capital = any(it.endswith(("1D", "2D", "3D")) for it in spellings.values())
-    return UnknownShape(
-        f"{listing(clauses, 'but')}.", "Paste the imports too." + " In torch, its name ends in a small d." * is_capital
-    )
+def _mixed(framework: Framework, spelling: str, other: str) -> SpecError:
+    problem = f"{quote(spelling)} is spelt as in {framework.title}, but the text also has {quote(other)}."
+    hint = " In torch, its name ends in a small d." * spelling.endswith(("1D", "2D", "3D"))
+    return UnknownShape(problem, f"Paste the imports too.{hint}")
 
 
 def not_ours(callee: str, package: str) -> SpecError:

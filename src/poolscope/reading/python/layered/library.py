@@ -18,8 +18,6 @@ from poolscope.reading.python.values import MISSING, Class, Instance, Native, Un
 from poolscope.reading.reader import Reader, Signature
 from poolscope.reading.syntax import in_full
 
-_WITH_INDICES = ("return_mask", "return_indices")
-
 
 class Layered(Library):
     """A framework states these, and overrides a method only where it differs."""
@@ -91,8 +89,8 @@ class Layered(Library):
         """Whether a pool's class is one of a model's children, and not a bare operator."""
         return True
 
-    def gives_indices(self, name: str, arguments: Mapping[str, Any]) -> Any:
-        return next((arguments[it] for it in _WITH_INDICES if it in arguments), False)
+    def always_gives_indices(self, name: str) -> bool:
+        return False
 
     def _pool(self, path: str) -> Native | Class:
         name, signature = path.rpartition(".")[2], self.reader.spelt(path)
@@ -126,7 +124,8 @@ class Layered(Library):
         name = path.rpartition(".")[2]
         output = apply_operator(run, name, read, [x], layer)
         given = dict(zip(signature.positions, args, strict=False)) | keywords
-        return with_indices(run, output) if run.truth(self.gives_indices(name, given)) else output
+        is_asked = issubclass(signature.family, Pool) and run.truth(given.get(signature.family.index_switch, False))
+        return with_indices(run, output) if is_asked or self.always_gives_indices(name) else output
 
     # Models.
 
