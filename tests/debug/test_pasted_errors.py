@@ -158,24 +158,6 @@ def test_a_message_gives_way_to_the_trace():
     assert "Cause (upstream-size): The trace does not confirm" in str(ps.diagnose(NET + error.format("2x64"), IMAGES))
 
 
-@pytest.mark.parametrize(
-    ("text", "package"),
-    [
-        (NET.replace("Module", "Layer"), "paddle"),
-        (NET.replace("nn.Module", "paddle.nn.Layer"), "paddle"),
-        (NET.replace("Module", "Cell").replace("forward", "construct"), "mindspore"),
-        ("net = nn.SequentialCell([nn.Conv2d(3, 4, 3), nn.MaxPool2d(2)])", "mindspore"),
-        ("net = nn.Sequential(nn.Conv2D(3, 4, 3), nn.MaxPool2D(2, 2))", "paddle"),
-        ("nn.MaxPool2D(2, 2)", "paddle"),
-        ("nn.AvgPool2D(kernel_size=2)", "paddle"),
-    ],
-)
-@pytest.mark.parametrize("ask", [ps.trace, ps.diagnose])
-def test_a_look_alike_is_refused_by_name_with_no_import(ask, text, package):
-    with pytest.raises(ps.SpecError, match=package):
-        ask(text, IMAGES)
-
-
 def test_an_import_outranks_a_spelling():
     assert ps.parse("from keras import layers as nn\nnn.MaxPool2D(2)").output_shape((1, 8, 8, 3)) == (1, 4, 4, 3)
 

@@ -92,7 +92,7 @@ def test_a_call_is_read_in_paddles_order(text, op):
 
 
 def test_a_printed_layer_says_what_it_hides():
-    (assumed,) = ps.parse("AvgPool2D(kernel_size=3, stride=2, padding=1)").assumed
+    assumed, _ = ps.parse("AvgPool2D(kernel_size=3, stride=2, padding=1)").assumed
     assert "ceil_mode=False, exclusive=True" in assumed
 
 

@@ -176,7 +176,7 @@ def test_what_torch_refuses_in_a_sequential_fails(layer, label):
     ],
 )
 def test_look_alikes_and_two_models_are_refused(text):
-    with pytest.raises(ps.SpecError, match=r"torch prints nothing like|2 printed models"):
+    with pytest.raises(ps.SpecError, match=r"as (Paddle|MLX) prints it|2 printed models"):
         ps.trace(text, IMAGE)
 
 

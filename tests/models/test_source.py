@@ -207,7 +207,6 @@ def test_what_is_not_followed_stops_the_trace(text, line, layers):
         (NET.replace("(nn.Module):", "(nn.Module)"), "line 1"),
         (NET.replace("(3, width, 5)", "(3, width 5)"), "line 4"),
         ("import equinox.nn as nn\nnet = nn.Sequential(nn.MaxPool2d(2), nn.MaxPool2d(2))", "from equinox"),
-        (f"from paddle import nn\n{NET}".replace("Module", "Layer"), "from paddle"),
         (f"{SMALL}net = Small()\nnet = torchvision.models.resnet18()", "line 5"),
         ("nn.Conv2d(3, 4, 3),\nnn.MaxPool2d[2),\nnn.Flatten(),", "line 2"),
         (SMALL.replace("return", "x = x\n      for _ in 'ab':\n            x = x\n        return"), "line 6"),
@@ -462,9 +461,6 @@ def test_a_size_that_fails_comes_before_a_missing_import():
 @pytest.mark.parametrize(
     ("layer", "words"),
     [
-        ("nn.Conv2d(3, 4, 3, has_bias=True)", "spelt as in mindspore"),
-        ("nn.MaxPool2d(2, pad_mode='same')", "spelt as in mindspore"),
-        ("nn.Sequential(nn.MaxPool2d(2), nn.Linear(16, 2, bias_attr=False))", "spelt as in paddle"),
         ("nn.ConvTranspose2d(3, 4, 3, 2, output_size=(65, 65))", "has no argument 'output_size'"),
         ("torch.nn.MaxUnpool2d(2, output_size=(64, 64))", "has no argument 'output_size'"),
     ],

@@ -44,7 +44,7 @@ def test_a_pool_is_never_displaced(other):
         ("class Net(nn.Module):\n    def __init__(self):\n        self.conv = nn.Conv2d(3, 8, 3)", "no pooling layer"),
         ('  File "a.py", line 2\n    x = F.pad(x, (1, 1))\nKeyError: 3', "no pooling layer"),
         # Look-alikes.
-        ("nn.Conv2D(3, 8, 3)", "does not know 'nn.Conv2D'"),
+        ("nn.Conv2D(3, 8, 3)", "does not know 'paddle.nn.Conv2D'"),
         ("mlx.nn.Conv2d(3, 8, 3)", "does not know 'mlx.nn.Conv2d'"),
         ("paddle.nn.functional.pad(x, [1, 1, 1, 1])", "paddle"),
         ("utils.Conv2d(3, 8, 3)", "does not know 'utils.Conv2d'"),

@@ -55,7 +55,8 @@ def record_sources(name):
     if name == "torch":
         _write("sources/torch", models.load(name).CHECKED_AGAINST, map(_compact, torch_sources.cases()))
     elif name in layered_sources.NAMES:
-        _write(f"sources/{name}", layered_sources.checked_against(name), map(_compact, layered_sources.cases(name)))
+        for kind, cases in (("sources", layered_sources.cases), ("printed", layered_sources.print_outs)):
+            _write(f"{kind}/{name}", layered_sources.checked_against(name), map(_compact, cases(name)))
 
 
 def record_ports(name):

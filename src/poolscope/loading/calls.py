@@ -23,10 +23,9 @@ from poolscope.reading.syntax import Call, in_full
 _OWN_MODULES = {"ps", "poolscope"}
 _PACKAGES = {*_OWN_MODULES, *(package for framework in FRAMEWORKS.values() for package in framework.packages)}
 _FOREIGN = re.compile(
-    r"mindspore|ms|jax|flax|hk|mlx|mx|mxnet|gluon|relay|slim|contrib"
-    r"|eqx|equinox|oneflow|flow|jittor|jt|megengine|chainer|tinygrad|nnx|linen"
+    r"hk|haiku|mx|mxnet|gluon|relay|slim|contrib|eqx|equinox|oneflow|flow|jittor|jt|megengine|chainer|tinygrad"
 )
-"""Libraries with layers of the same names but other rules. A record that claims one of them overrides this."""
+"""Libraries with layers of the same names but other rules."""
 _USUAL = [it for it in FRAMEWORKS.values() if it is not textbook.FRAMEWORK and not it.tells]
 """Those that a name may be of, with nothing to say so."""
 _ARRAYS = Reader({}, {"pad": Signature(ArrayPad)})
@@ -173,7 +172,8 @@ def _readers(callee: str) -> Iterator[Reader]:
     """Those that have a layer of this name, the likeliest first. None is loaded before its turn."""
     *modules, name = callee.split(".")
     stated = _stated(callee)
-    frameworks = [stated] if stated else [*_USUAL, textbook.FRAMEWORK]
+    told = (it for it in FRAMEWORKS.values() if it.tells and re.match(it.tells, f"{callee}("))
+    frameworks = [stated] if stated else [*told, *_USUAL, textbook.FRAMEWORK]
     for reader in (framework.reader for framework in frameworks):
         # Other libraries, and people's own code, have a Conv or a pad that is nothing like these.
         is_likely = stated or is_pool(name) or set(modules) <= set(reader.shared_modules)
@@ -198,5 +198,5 @@ def _stated(callee: str) -> Framework | None:
 
 
 def _foreign(callee: str) -> str | None:
-    modules = (it for it in callee.split(".")[:-1] if _FOREIGN.fullmatch(it) and not _stated(f"{it}."))
+    modules = (it for it in callee.split(".")[:-1] if _FOREIGN.fullmatch(it))
     return next(modules, None)

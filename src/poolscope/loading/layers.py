@@ -146,6 +146,8 @@ def is_more_than_a_layer(text: str | bytes) -> bool:
         return True
     if _is_whole_model(code := _code(text)):
         return True
+    if code.told and code.steps and not code.layers:  # Its convolutions and the like are known to source alone.
+        return True
     sized = [it for it in code.layers if not keeps_shape(it.name)]
     is_more = len(sized) > 1 or len(code.run.unnamed) > 1 or any(any(code.around(it).values()) for it in sized[:2])
     return is_more or bool(sized and (code.error or not any(it.read for it in _in_calls(code))))

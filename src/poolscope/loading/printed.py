@@ -53,7 +53,6 @@ def refuse_look_alikes(source: Source) -> None:
 
 
 def read_printed(source: Source) -> Graph:
-    refuse_look_alikes(source)
     calls, model = source.printed(), Printed()
     if len(wholes := [it for it in calls if it.kind and not it.name]) > 1:
         raise SpecError(f"The text has {len(wholes)} printed models, and not how they are joined.", "Paste one.")

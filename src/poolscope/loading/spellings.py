@@ -76,7 +76,8 @@ def _free_names(nodes: list[ast.AST]) -> Iterator[str]:
     own |= {it.name for it in nodes if isinstance(it, ast.ClassDef | ast.FunctionDef)}
     own |= {it.arg for it in nodes if isinstance(it, ast.arg)}
     for node in (it for it in nodes if isinstance(it, ast.Call | ast.Attribute)):
-        parts, root = [], node.func if isinstance(node, ast.Call) else node
+        parts: list[str] = []
+        root = node.func if isinstance(node, ast.Call) else node
         while isinstance(root, ast.Attribute) and len(parts) < 5:
             parts, root = [root.attr, *parts], root.value
         if isinstance(root, ast.Name) and root.id not in own:

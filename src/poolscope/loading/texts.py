@@ -16,7 +16,7 @@ from poolscope.loading.code import LABEL, code_of, is_printed
 from poolscope.loading.layers import count_nodes, is_chain, is_more_than_a_layer, read, refuse_unreadable
 from poolscope.loading.lists import read_list
 from poolscope.loading.modules import ON_THE_MODEL
-from poolscope.loading.printed import read_printed
+from poolscope.loading.printed import read_printed, refuse_look_alikes
 from poolscope.loading.prose import (
     channels_first_line,
     commented_errors,
@@ -40,6 +40,7 @@ from poolscope.reading.text import decode, refuse_long, without_prefix
 _PROGRAM = re.compile(
     r"\b(?:class \w++ ?[(:]|def [\w*]++ ?\(|import (?:torch|keras|tensorflow))|= ?[\w.]*(?:Sequential|Input)\("
 )
+_ANY_LABEL = re.compile(r"^[ \t]*+\([\w.]++\): \w", re.MULTILINE)
 _LONGEST_QUOTE = 300
 
 
@@ -116,6 +117,8 @@ def _from_other_forms(text: str) -> Model | None:
     if model := _in_own_format(source):
         return model
     code = code_of(text)
+    if is_printed(source) or len(_ANY_LABEL.findall(source.text)) > 1:
+        refuse_look_alikes(source)
     if is_printed(source):
         return _from_print_out(source, has_code=bool(code.layers))
     for record in code.records:

@@ -86,6 +86,18 @@ def cases(name, draws=DRAWS):
         yield {"forward": body, "outcomes": [vars(_useful(driver.run(names["Net"], [it]))) for it in shapes(name)]}
 
 
+def print_outs(name):
+    """Those of the listed models that have layers, and of two pools alone."""
+    texts = {text.partition(f"def {_HEADS[name][2]}")[0]: text for _, text, _ in sources(name, 0) if "self.f" in text}
+    chain, rank = {"paddle": ("Sequential", "2D"), "mindspore": ("SequentialCell", "2d")}.get(
+        name, ("Sequential", "2d")
+    )
+    for text in texts.values():
+        exec(text, names := {})
+        for model in ("Net()", f"nn.{chain}(nn.MaxPool{rank}(2), nn.AvgPool{rank}(2))"):
+            yield {"framework": name, "text": str(eval(model, names))}
+
+
 def _useful(outcome):
     """A window that does not fit may leave an empty tensor, which a trace counts as a failure."""
     is_empty = any(min(it) < 1 for it in outcome.windows)

@@ -13,6 +13,13 @@ if TYPE_CHECKING:
     from poolscope.frameworks.mindspore.layers import *  # noqa: F403
 
 _POOL = r"(?:Max|Avg|Adaptive(?:Max|Avg))Pool\w*|(?:adaptive_)?(?:max|avg)_pool[123]d"
+_TELLS = (
+    r"nn\.(?:Cell|SequentialCell|CellList|CellDict|Conv[123]dTranspose)\b",
+    r"nn\.[A-Z]\w+\(.*\b(?:has_bias|pad_mode|weight_init|bias_init|gamma_init|beta_init|keep_prob)\b",
+    r"(?:Max|Avg)Pool[123]d\(.*\bpad_mode\b",
+    r"(?:ops|P)\.(?:Concat|Reduce(?:Mean|Max|Sum)|Reshape|TensorAdd|(?:Max|Avg)Pool)\(",
+    r"ms\.(?:nn|ops|Tensor)\b",
+)
 
 FRAMEWORK = Framework(
     "mindspore",
@@ -20,4 +27,14 @@ FRAMEWORK = Framework(
     ("layers", "adaptive", "functions"),
     summary="The layers, which stride by 1; the functions and primitives of `ops`.",
     modules=("ms", "mint", rf"(?:ops|P)(?=\.(?:{_POOL})$)"),
+    packages=("mindspore",),
+    tells="|".join(_TELLS),
+    usual={
+        **dict.fromkeys(("mindspore", "ms"), "mindspore"),
+        **dict.fromkeys(("ops", "P", "F"), "mindspore.ops"),
+        **dict.fromkeys(("nn", ""), "mindspore.nn"),
+        **{name: f"mindspore.{name}" for name in ("mint", "Tensor", "Parameter")},
+        "mstype": "mindspore.dtype",
+    },
+    printed=r"\): \w++[(<](?:input_channels=|[^\n]{0,200}?\b(?:pad_mode|gamma)=)",
 )

@@ -10,4 +10,13 @@ from poolscope.frameworks.record import Framework
 if TYPE_CHECKING:
     from poolscope.frameworks.mlx.pools import *  # noqa: F403
 
-FRAMEWORK = Framework("mlx", "MLX", ("pools",), summary="PyTorch's names, with the channels last and no `ceil_mode`.")
+FRAMEWORK = Framework(
+    "mlx",
+    "MLX",
+    ("pools",),
+    summary="PyTorch's names, with the channels last and no `ceil_mode`.",
+    packages=("mlx",),
+    tells=r"mx\.(?:array|eval|mean|flatten|reshape|transpose|concatenate|pad|zeros|ones|maximum|softmax)\b",
+    usual={"mlx": "mlx", "mx": "mlx.core", "nn": "mlx.nn", "": "mlx.nn"},
+    printed=r"\([\w-]++\.[\w.]++\): |\binput_dims=|\): Conv\w++\([^\n]{0,200}?\bdilation=1,",
+)

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 _TELLS = (
     r"nn\.(?:[A-Z]\w+[123]D(?:Transpose)?|Layer|LayerList|LayerDict)\b",
     r"(?:nn|F)\.\w+\(.*\b(?:weight_attr|bias_attr|exclusive|return_mask)\b",
+    r"Pool2D\(",
     # A pool as it is printed. Keras has these names too, but other keywords.
     r"\w+Pool[123]D\((?:(?:norm_type )?kernel_size stride padding|output_size)\b",
 )

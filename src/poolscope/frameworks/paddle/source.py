@@ -29,7 +29,7 @@ from poolscope.reading.python.layered.rules import axes_of, keep_along
 from poolscope.reading.python.layered.tensors import arange, from_data, like
 from poolscope.reading.python.standard import first, ignore
 from poolscope.reading.python.tensors import Recorder, Symbol
-from poolscope.reading.python.values import Class, Instance, Native
+from poolscope.reading.python.values import MISSING, Class, Instance, Native
 
 _FORMATS = Choice({it: it[-1] == "C" for it in ("NCL", "NCW", "NCHW", "NCDHW", "NLC", "NWC", "NHWC", "NDHWC")})
 _BORDERS = {"zeros": Border.CONSTANT, "reflect": Border.REFLECT, "replicate": Border.REPLICATE, "circular": Border.WRAP}
@@ -39,15 +39,8 @@ def _is_last(data_format: Any) -> bool:
     return data_format is not None and _FORMATS.meanings[_FORMATS.clean("data_format", data_format)]
 
 
-class _Formatted(windows.Unlisted):
+class _Convolution(windows.Convolution):
     data_format: str | None = argument(_FORMATS, "The order of the axes.", default=None)
-
-    @property
-    def is_channels_last(self) -> bool:
-        return _is_last(self.data_format)
-
-
-class _Convolution(windows.Convolution, _Formatted):
     padding: Any = argument(PADDING, "As a pool's.", Role.PADDING, default=0)
     groups: int = argument(Integer(), "How many groups the channels are split into.", Role.GROUPS, default=1)
 
@@ -89,7 +82,8 @@ class _Transposed(_Convolution, ConvTranspose):
         self.refuse_wide_output_padding("the stride", self.per_axis(Role.STRIDE, self.layout(0)))
 
 
-class Upsample(windows.Resizing, _Formatted):
+class Upsample(windows.Resizing):
+    data_format: str | None = argument(_FORMATS, "The order of the axes.", default=None)
     mode: str = argument(
         Choice(windows.INTERPOLATIONS, any_case=True), "Which cells it reads.", Role.INTERPOLATION, default="nearest"
     )
@@ -135,19 +129,22 @@ def _norm(ranks: tuple[int, ...], x: Any, count: Any, data_format: Any) -> Opera
     return normalized(count, "num_features", is_last=data_format != "NC" and _is_last(data_format), ranks=ranks)
 
 
-def _old_norm(run: Recorder, x: Any, act: Any) -> Any:
-    return x if run.data(act) is None else run.call(run.known(_function(run, act)), x)
+def _named(name: str) -> Any:
+    return LIBRARY.member(f"paddle.nn.{name}", is_imported=True)
 
 
-def _function(run: Recorder, name: str) -> Any:
-    found = LIBRARY.member(f"paddle.nn.functional.{name}", is_imported=True)
-    return found if isinstance(found, Native) else run.give_up(f"poolscope has no rule for {quote(name)}.")
+def _activate(run: Recorder, x: Any, act: Any) -> Any:
+    if run.data(act) is None:
+        return x
+    if (function := _named(f"functional.{act}")) is MISSING:
+        run.give_up(f"poolscope has no rule for the activation {quote(act)}.")
+    return run.call(function, x)
 
 
 def _reshape(x: Any, shape: Any) -> Operator:
     """A 0 keeps the input's size at that place."""
     sizes = enumerate(integers("shape", shape))
-    return operators.Reshape([x.shape[at] if not it and at < len(x.shape) else it for at, it in sizes])
+    return operators.Reshape(tuple(x.shape[at] if not it and at < len(x.shape) else it for at, it in sizes))
 
 
 def _unsqueeze(x: Any, axis: Any) -> Operator:
@@ -171,6 +168,11 @@ def _shuffle(x: Any, groups: Any, data_format: Any) -> Operator:
     )
 
 
+def _dropout(x: Any, p: Any, mode: Any) -> Operator:
+    """In one mode it scales its input when it predicts, and not when it trains."""
+    return operators.Keep().applying("mul", (1.0 - p, 0.0)) if mode == "downscale_in_infer" else operators.Keep()
+
+
 def _slopes(x: Any, count: Any, data_format: Any) -> Operator:
     return operators.Keep() if count == 1 else normalized(count, "num_parameters", is_last=_is_last(data_format))
 
@@ -185,6 +187,29 @@ def _start_chain(run: Recorder, chain: Instance, /, *layers: Any) -> None:
     """Its layers may come as pairs, each with its name."""
     is_named = bool(layers) and isinstance(layers[0], list | tuple)
     modules.start_sequence(run, chain, *([dict(map(run.items, layers))] if is_named else layers))
+
+
+def _start_block(
+    run: Recorder,
+    block: Instance,
+    /,
+    in_channels: Any,
+    out_channels: Any,
+    kernel_size: Any = 3,
+    stride: Any = 1,
+    padding: Any = None,
+    groups: Any = 1,
+    norm_layer: Any = MISSING,
+    activation_layer: Any = MISSING,
+    dilation: Any = 1,
+    bias: Any = None,
+) -> None:
+    """That of `paddle.vision`'s ConvNormActivation."""
+    padding = (run.data(kernel_size) - 1) // 2 * run.data(dilation) if padding is None else padding
+    layers = [run.call(_named("Conv2D"), in_channels, out_channels, kernel_size, stride, padding, dilation, groups)]
+    for given, usual, args in ((norm_layer, "BatchNorm2D", [out_channels]), (activation_layer, "ReLU", [])):
+        layers += [] if given is None else [run.call(_named(usual) if given is MISSING else given, *args)]
+    modules.start_sequence(run, block, *layers)
 
 
 def _add(run: Recorder, owner: Instance, name: Any, sublayer: Any) -> Any:
@@ -217,9 +242,7 @@ _LAYER = modules.module_base(
         "sublayers": lambda run, it, include_self=False: [part for _, part in _sublayers(run, it, "", include_self)],
     },
 )
-_SEQUENTIAL = Class.native(
-    "Sequential", {**modules.LIST, "__init__": _start_chain, "forward": modules.in_order}, _LAYER
-)
+_SEQUENTIAL = modules.chain_class("Sequential", _LAYER, _start_chain)
 _LIST = Class.native("LayerList", {**modules.LIST, "__init__": partial(modules.start, modules.extend)}, _LAYER)
 _DICT = Class.native("LayerDict", {**modules.DICT, "__init__": partial(modules.start, modules.update)}, _LAYER)
 
@@ -277,7 +300,7 @@ _LAYERS = {
     "BatchNorm": Row(
         _OLD_NORM,
         lambda x, count, layout: normalized(count, "num_channels", is_last=_is_last(layout)),
-        then=("act", _old_norm),
+        then=("act", _activate),
     ),
     "SyncBatchNorm": Row(_NORM, partial(_norm, ())),
     **{f"BatchNorm{n}D": Row(_NORM, partial(_norm, ranks)) for n, ranks in enumerate([(2, 3), (4,), (5,)], 1)},
@@ -310,7 +333,7 @@ _LAYERS = {
     "ChannelShuffle": Row("x | groups data_format=None ~name", _shuffle),
     "ReLU ReLU6 Sigmoid Tanh Silu Swish Mish Hardswish Hardsigmoid Softsign LogSigmoid": Row("x | ~name", keep),
     "Identity": Row("x | ~name", keep),
-    "Dropout": Row("x | ~p ~axis mode=='upscale_in_train' ~name", keep),
+    "Dropout": Row("x | p=0.5 ~axis mode=None ~name", _dropout),
     "Dropout2D Dropout3D AlphaDropout": Row("x | ~p ~data_format ~name", keep),
     "GELU": Row("x | ~approximate ~name", keep),
     "Hardtanh": Row("x | ~min ~max ~name", keep),
@@ -328,7 +351,7 @@ _FUNCTIONAL = {
     "softplus": Row("x ~beta ~threshold ~name", keep),
     "leaky_relu": Row("x negative_slope=0.01 ~name", keep),
     "elu celu": Row("x alpha=1.0 ~name", keep),
-    "dropout": Row("x ~p ~axis ~training mode=='upscale_in_train' ~name", keep),
+    "dropout": Row("x p=0.5 ~axis ~training mode=None ~name", _dropout),
     "dropout2d dropout3d": Row("x ~p ~training ~data_format ~name", keep),
     "softmax log_softmax": Row("x axis=-1 ~dtype ~name", keep_along),
     "normalize": Row("x ~p axis=1 ~epsilon ~name", keep_along),
@@ -348,6 +371,7 @@ _NAMES: Mapping[str, Any] = {
     "paddle.nn.Sequential": _SEQUENTIAL,
     "paddle.nn.LayerList": _LIST,
     "paddle.nn.LayerDict": _DICT,
+    "paddle.vision.ops.ConvNormActivation": Class.native("ConvNormActivation", {"__init__": _start_block}, _SEQUENTIAL),
     "paddle.Tensor": Native("Tensor", from_data, Symbol),
     "paddle.summary paddle.flops": Native("summary", _summarize),
     "paddle.seed paddle.set_device paddle.disable_static": Native("seed", ignore),

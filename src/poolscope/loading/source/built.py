@@ -6,7 +6,6 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from poolscope.errors import SpecError, listing
-from poolscope.frameworks.registry import FRAMEWORKS
 from poolscope.inputs import Shape
 from poolscope.loading.source.script import Script
 from poolscope.loading.source.statements import give_outputs
@@ -15,7 +14,7 @@ from poolscope.models.inputs import SeveralInputs
 from poolscope.models.operators import Unsupported
 from poolscope.models.tensors import Tensor, UnknownShape
 from poolscope.reading.python.tensors import Symbol, leaves
-from poolscope.reading.python.values import MISSING, External, Function, Instance, Unknown
+from poolscope.reading.python.values import External, Function, Instance, Unknown
 
 
 class _Inputs(NamedTuple):
@@ -118,13 +117,9 @@ class Built(SeveralInputs):
 
     def _unimported(self) -> list[str]:
         """What the source of a whole model leaves to spelling. A container on its own is only a list of layers."""
-        run, library = self.run, self.library
-        if not run.library_of(self.model) or all(isinstance(it, ast.Expr) for it in run.main.tree.body):
-            return []
-        paths = (it for it in run.unimported if library.member(it, is_imported=False) is not MISSING)
-        names = [it for it in dict.fromkeys(path.partition(".")[0] for path in paths) if it not in FRAMEWORKS]
-        shown = listing(names if len(names) < 5 else [*names[:3], "others"], "and") if names else ""
-        return [f"With no import, {shown} {'are' if names[1:] else 'is'} taken for {library.title}'s."] * bool(names)
+        run = self.run
+        is_whole = run.library_of(self.model) and not all(isinstance(it, ast.Expr) for it in run.main.tree.body)
+        return run.supposed(self.library) if is_whole or run.told else []
 
     def _applied(self, inputs: list[Any]) -> Any:
         if isinstance(self.model, Instance) and self.run.library_of(self.model):

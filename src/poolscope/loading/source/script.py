@@ -7,7 +7,7 @@ from functools import partial
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-from poolscope.errors import SpecError, quote
+from poolscope.errors import SpecError, listing, quote
 from poolscope.frameworks.record import Framework
 from poolscope.frameworks.registry import FRAMEWORKS
 from poolscope.inputs import Shape
@@ -136,6 +136,13 @@ class Script(Recorder):
     def library_of(self, value: object) -> Library | None:
         """The library that takes this for a model."""
         return next((it for it in self.used if isinstance(value, Instance | Class) and it.is_model(value)), None)
+
+    def supposed(self, library: Library) -> list[str]:
+        """The sentence, if one is needed, on the names that it has claimed by their spelling alone."""
+        paths = (it for it in self.unimported if library.member(it, is_imported=False) is not MISSING)
+        names = [it for it in dict.fromkeys(path.partition(".")[0] for path in paths) if it not in FRAMEWORKS]
+        shown = listing(names if len(names) < 5 else [*names[:3], "others"], "and") if names else ""
+        return [f"With no import, {shown} {'are' if names[1:] else 'is'} taken for {library.title}'s."] * bool(names)
 
     def framework_of(self, library: Library) -> str:
         """Its name, if it is none of the usual ones."""

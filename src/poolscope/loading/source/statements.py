@@ -69,7 +69,7 @@ class Statements(Model):
             try:
                 give_outputs(run, forward, _last_result(run), self.error)
             finally:
-                forward.note(*run.notes)
+                forward.note(*run.notes, *(run.supposed(self.library) if run.told else ()))
 
 
 def _owners(tree: ast.Module) -> set[str]:

@@ -1,6 +1,6 @@
 """`nn.Module` and its containers."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -11,9 +11,9 @@ from poolscope.reading.python.layered.modules import (
     Manner,
     add_module,
     by_name,
+    chain_class,
     extend,
     hook,
-    in_order,
     is_module,
     module_base,
     named_children,
@@ -114,8 +114,7 @@ _WEIGHT_TABLE = Class.native(
         "pop": DICT["pop"],
     },
 )
-_SEQUENCE: dict[str, Callable[..., Any]] = {"__init__": start_sequence, "forward": in_order}
-SEQUENTIAL: Class = Class.native("Sequential", LIST | _SEQUENCE, MODULE)
+SEQUENTIAL = chain_class("Sequential", MODULE, start_sequence)
 MODULE_LIST: Class = Class.native("ModuleList", {**LIST, "__init__": partial(start, extend)}, MODULE)
 CONTAINERS = (
     MODULE,

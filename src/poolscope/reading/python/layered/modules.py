@@ -291,6 +291,12 @@ def _joined(run: Recorder, container: Instance, other: Any) -> Any:
     return run.call(_own_kind(container), *modules) if _is_chain(container) else run.call(_own_kind(container), modules)
 
 
+def chain_class(name: str, base: Class, start: Callable[..., None]) -> Class:
+    """A container that runs its modules in order."""
+    methods: dict[str, Callable[..., Any]] = {"__init__": start, method_of(base): in_order}
+    return Class.native(name, LIST | methods, base)
+
+
 def by_name(run: Recorder, container: Instance, name: Any) -> Any:
     return run.item(container.attributes, name)
 

@@ -32,7 +32,8 @@ class Unlisted(Windowed):
 
     @property
     def is_channels_last(self) -> bool:
-        return False
+        """As its `data_format` says, if it has one."""
+        return str(getattr(self, "data_format", "")).endswith("C")
 
     def layout(self, rank: int) -> Layout:
         """Of its ranks, the nearest to the input's."""
@@ -55,7 +56,7 @@ class Convolution(Unlisted, Conv):
 
 
 class Resizing(Unlisted, Resize):
-    spatial_ranks = (1, 2, 3)
+    spatial_ranks: ClassVar[Sequence[int]] = (1, 2, 3)
 
     size: int | Sequence[int] | None = argument(EACH, "The output's size.", Role.COUNT, default=None)
     scale_factor: float | Sequence[float] | None = argument(
