@@ -18,5 +18,6 @@ FRAMEWORK = Framework(
     packages=("mlx",),
     tells=r"mx\.(?:array|eval|mean|flatten|reshape|transpose|concatenate|pad|zeros|ones|maximum|softmax)\b",
     usual={"mlx": "mlx", "mx": "mlx.core", "nn": "mlx.nn", "": "mlx.nn"},
-    printed=r"\([\w-]++\.[\w.]++\): |\binput_dims=|\): Conv\w++\([^\n]{0,200}?\bdilation=1,",
+    printed=r"\([\w-]++\.[\w.]++\): |\binput_dims="
+    r"|\): Conv\w++\((?:[^()\n]|\([\d, ]*+\)){0,200}?\bdilation=1, (?:groups|bias|output_padding)=",
 )
