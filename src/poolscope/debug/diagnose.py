@@ -12,6 +12,7 @@ from poolscope.debug.shapes import Diagnosis, diagnose_shape
 from poolscope.errors import SpecError
 from poolscope.loading.layers import has_complaint, names_a_layer, read, read_padded
 from poolscope.loading.messages import read_error
+from poolscope.loading.opening import is_binary_model, open_model
 from poolscope.loading.tracing import is_model, trace
 from poolscope.ops.operator import omissions
 from poolscope.reading.shapes import parse_shape
@@ -51,6 +52,7 @@ def diagnose(
         from poolscope.debug.crashes import diagnose_crash, last_exception
 
         return diagnose_crash(what if isinstance(what, BaseException) else last_exception())
+    what = open_model(what) if is_binary_model(what) else what
     is_text = isinstance(what, str | bytes)
     is_alone = isinstance(what, BaseException) or (is_text and shape is None and seen is None)
     matches = read_error(what) if isinstance(what, BaseException | str | bytes) else []

@@ -60,7 +60,7 @@ class Framework:
     marks: str = ""
     """A pattern that any text in a format of its own has. No other text needs its reader, unless by a call's name."""
     files: Mapping[str, bytes] = field(default_factory=dict)
-    """The suffix of each kind of model file that its reader opens, and the bytes it starts with; none for text."""
+    """The suffix of each kind of model file that its reader opens, and a pattern for its start; none for text."""
     containers: tuple[str, ...] = ()
     """Patterns for its classes, besides `Sequential`, that run the layers inside them in order."""
     scenes: tuple[str, ...] = ()

@@ -17,7 +17,7 @@ from poolscope.reading.text import refuse_large, refuse_pickle
 _OPENERS = {suffix: framework for framework in FRAMEWORKS.values() for suffix in framework.files}
 _PICKLES = (".pt", ".pth", ".pkl", ".pickle", ".ckpt", ".bin")
 _TEXTS = (".py", ".json", ".txt", ".textproto", ".pbtxt", ".onnxtxt", ".mlir")
-_UNREAD = (".h5", ".hdf5", ".pb", ".tflite", ".safetensors", ".npz")
+_UNREAD = (".h5", ".hdf5", ".pb", ".safetensors", ".npz")
 """Unless a framework's record has them."""
 MODEL_SUFFIXES = (".ipynb", *(suffix for suffix, it in _OPENERS.items() if it.files[suffix]), *_PICKLES, *_UNREAD)
 """Those of the files that hold a whole model, and never one layer's text."""
@@ -38,11 +38,16 @@ def names_file(thing: object) -> bool:
     return not re.search(r"[({\[]", thing) and os.path.lexists(thing)
 
 
+def is_binary_model(thing: object) -> bool:
+    """Whether these are the bytes of a model's file, which its reader takes as they are."""
+    return isinstance(thing, bytes) and b"\0" in thing[:16] and model_reader(thing) is not None
+
+
 def open_model(thing: Any, chosen: str = "") -> Model:
     """`chosen` is an expression that builds the model, where the thing is source."""
     if names_file(thing):
         return _from_file(Path(thing), chosen)
-    if isinstance(thing, str | bytes):
+    if isinstance(thing, str) or (isinstance(thing, bytes) and not is_binary_model(thing)):
         return read_pasted(thing, chosen)
     refuse_choice(chosen)
     if isinstance(thing, Model):
@@ -78,10 +83,10 @@ def _from_file(path: Path, chosen: str) -> Model:
             raise SpecError(f"There is no file {str(path)[:200]!r}.", f"Check the name. Give {FORMATS}.")
         with path.open("rb") as file:
             start = file.read(16)
-        if start[:1] == b"\x80":
-            refuse_pickle(name)
         # What a file holds counts for more than its name.
-        alike = [it for kind, it in _OPENERS.items() if it.files[kind] and start.startswith(it.files[kind])]
+        alike = [it for kind, it in _OPENERS.items() if it.files[kind] and re.match(it.files[kind], start, re.S)]
+        if start[:1] == b"\x80" and not alike:
+            refuse_pickle(name)
         if opener := alike[0] if alike and opener not in alike else opener:
             refuse_choice(chosen)
             if model := opener.reader.open(path):

@@ -153,7 +153,7 @@ def _from_print_out(source: Source, *, has_code: bool) -> Model:
 def _of_one_layer(reading: Reading, text: str) -> Model:
     if (count := count_nodes(text)) > 1:
         problem = f"The text has {count} nodes, in a form of which poolscope reads only one node at a time."
-        raise SpecError(problem, "Paste one node, or give the model's .onnx or .xml file.")
+        raise SpecError(problem, "Paste one node, or give the model's file.")
     graph = read_list([reading.op])
     graph.shape = next(iter(reading.input_shapes), None)
     if omitted := omissions(reading.op):

@@ -219,6 +219,8 @@ class ForwardPass:
         self.notes: dict[str, None] = {}
         self.is_guessed = False
         """Whether the model's code read a tensor's values, and was given a guess."""
+        self.is_optimised = False
+        """Whether a converter may have folded a scaling into the weights of the layer after it."""
         self._uses: Counter[str] = Counter()
 
     def add(self, node: Node, inputs: Sequence[Tensor]) -> Tensor:

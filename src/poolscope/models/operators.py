@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 from itertools import accumulate, zip_longest
+from math import inf
 from operator import mul
 from typing import Any, ClassVar
 
@@ -91,8 +92,8 @@ class Keep(ShapeOperator):
 
 
 def rectifier(highest: object) -> str:
-    """What to call a function that clips from 0 up to this, which is `None` for no bound."""
-    return "relu" if highest is None else "relu6" if highest == 6 else "capped_relu"
+    """What to call a function that clips from 0 up to this, which is `None` or infinite for no bound."""
+    return "relu" if highest in (None, inf) else "relu6" if highest == 6 else "capped_relu"
 
 
 class Normalize(ShapeOperator):

@@ -103,6 +103,10 @@ def extended(chain: Chain, applied: Applied) -> Chain:
             return chain
         if names_of(chain[-2:]) == ("add", "relu6"):
             return (*chain[:-2], Applied("hardsigmoid", chain[-1].layer, is_guessed=True))
+        # The 3 that is added may have gone into a bias.
+        is_sixth = applied.constants and not _differ(applied.constants, (1 / 6, 0))
+        if is_sixth and chain[-1].function == "relu6" and chain[-1].follows:
+            return (*chain[:-1], Applied("hardsigmoid", chain[-1].layer, is_guessed=True))
     return (*chain, applied)
 
 

@@ -68,6 +68,7 @@ class Pairing:
         self.partners = {**self.pairs, **{theirs: ours for ours, theirs in self.pairs.items()}}
         self._places = {layer.name: place for place, layer in enumerate(self.a.forward.layers)}
         self._sources = {id(it): flow.step for flow in (*self.a.flows, *self.b.flows) for it in flow.functions}
+        self._before_weights = {id(it) for step in (*self.a.steps, *self.b.steps) for it in _foldable_into(step)}
         self._put_off: dict[Step, Chain] = {}
         self._keeps_norms = cache(_keeps_norms)
         found = [it for step in self.a.steps if step in self.pairs for it in self._between(step, self.pairs[step])]
@@ -114,6 +115,8 @@ class Pairing:
         yield from self._layouts(a, b, flows)
         if sort := self._own(a, b, flows):
             is_hidden = self.hides_code and sort in (Sort.WIRING, Sort.ORDER)
+            # What comes out of a layer that is not read has axes of unknown meaning.
+            is_hidden |= sort is Sort.LAYOUT and any(it.kind is Kind.OPAQUE for it in (*a.sources, *b.sources))
             is_certain = sort is not Sort.UNREAD and not is_hidden and not self._is_rescaled(a, b)
             yield Difference(sort, self.place(a), (a, b), (a.layer, b.layer), is_certain)
 
@@ -212,12 +215,10 @@ class Pairing:
 
     def _may_be_folded(self, side: int, it: Applied) -> bool:
         other = (self.b, self.a)[side]
-        if (
-            not it.follows
-            or statistics_of(it.function)
-            or ("norm" in it.function and self._keeps_norms(other, it.follows))
-            or self.without_bias(it)
-        ):
+        is_kept = "norm" in it.function and self._keeps_norms(other, it.follows)
+        goes_back = it.follows and not (is_kept or self.without_bias(it))
+        goes_on = other.forward.is_optimised and id(it) in self._before_weights
+        if statistics_of(it.function) or not (goes_back or goes_on):
             return False
         self.folded[side, it.layer.name] = it.layer
         return True
@@ -271,6 +272,15 @@ def _is_pointwise(dense: Step, other: Step) -> bool:
     return is_plain and any(
         isinstance(it.axis, Channels) and (it.axis.groups, it.count) == (1, dense.settings) for it in axes
     )
+
+
+def _foldable_into(step: Step) -> Iterator[Applied]:
+    """The scalings just before it that its weights could take in. A convolution's padding rules out an offset."""
+    for it in reversed(step.inputs[0].functions if step.has_weights else ()):
+        is_factor = it.function in ("mul", "div") or it.constants[1:] == (0,)
+        if it.effect is not Effect.SCALING or not (is_factor or step.kind is Kind.DENSE):
+            return
+        yield it
 
 
 def _keeps_norms(model: Outline, noun: str) -> bool:

@@ -71,7 +71,7 @@ def candidates(pairing: Pairing) -> Iterator[Candidate]:
                 Fix(advice),
                 {b.layer.name: Edit(op.replace(out_features=a.settings).applying_like(op))},
             )
-        elif difference.sort is Sort.LAYOUT and target:
+        elif difference.sort is Sort.LAYOUT and target and difference.flows:
             yield from _for_layout(difference, target)
         elif difference.sort in (Sort.ACTIVATION, Sort.SCALING):
             yield from _for_functions(difference)

@@ -25,7 +25,7 @@ from poolscope.debug.pairing.effects import CONCATENATION, Effect, effect_of, fu
 from poolscope.debug.pairing.steps import Flow, Kind, Padded, PadOrCrop, Step, Whole
 from poolscope.geometry.borders import Border
 from poolscope.geometry.plan import Layout, Role
-from poolscope.geometry.reduction import Reduce
+from poolscope.geometry.reduction import UNBOUNDED, Reduce
 from poolscope.geometry.upsampling import Interpolation, Resampled
 from poolscope.inputs import Shape
 from poolscope.models import indexing, operators
@@ -181,6 +181,8 @@ class Outline:
     def _reshaped(self, layer: Layer, flow: Flow) -> Flow | None:
         if layer.output_shape == flow.shape:
             return flow
+        if flow.padded and (carried := flow.with_unit_axes(layer.output_shape)):
+            return carried
         flow = self._settled(flow)
         if (axes := reshaped(flow.axes, layer.output_shape)) is None:
             return None
@@ -227,6 +229,10 @@ class Outline:
                 flow = Flow(step, named(plan.layout.names, part.output_shape(flow.shape)))
             return flow.through(function_of(layer), layer) if op.applies else flow
         rule = plan.reduction
+        if (clamp := rule.clamp) != UNBOUNDED:
+            plain = op.replace(**spelling.choose(type(op), Role.CLAMP, [UNBOUNDED]))
+            pooled = self._windowed(replace(layer, plan=plain.plan(layer.input_shape)), plain, flow)
+            return pooled.through(operators.rectifier(clamp[1]) if clamp[0] == 0 else "clip", layer)
         is_plain = op.reduce is not Reduce.LP and not isinstance(rule.divisor, int) and rule.factor == 1
         if isinstance(op, Pool | Resize) and is_plain and all(axis.is_identity for axis in plan.axes):
             return self._reshaped(layer, flow) or flow

@@ -97,6 +97,15 @@ class Flow:
         padded = self.padded and replace(self.padded, pairs=tuple(self.padded.pairs[place] for place in order))
         return replace(self, axes=tuple(self.axes[place] for place in order), padded=padded)
 
+    def with_unit_axes(self, shape: Shape) -> "Flow | None":
+        """In this shape and with its pad still waiting, if only axes of 1 come or go, as around a 1-D layer."""
+        assert self.padded
+        kept = [it for it in zip(self.axes, self.padded.pairs, self.shape, strict=True) if it[0] or any(it[1])]
+        if [size for *_, size in kept] != [size for size in shape if size != 1]:
+            return None
+        axes, pairs, _ = zip(*(((), (0, 0), 1) if size == 1 else kept.pop(0) for size in shape), strict=True)
+        return replace(self, axes=axes, padded=replace(self.padded, pairs=pairs))
+
     @property
     def activations(self) -> tuple[str, ...]:
         return names_of(activations(self.functions))

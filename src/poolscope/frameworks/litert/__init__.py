@@ -1,6 +1,7 @@
 """LiteRT, once TensorFlow Lite: its built-in pools, and its model files.
 
-Start with `pools`. `writer` writes the TensorFlow code that converts to them.
+Start with `pools`. `writer` writes the TensorFlow code that converts to them, and `reader` reads them in MLIR.
+A model is read by `file`, from a `flatbuffer` with its `schema`, and `graph` follows it by its `idioms` and `rules`.
 """
 
 from typing import TYPE_CHECKING
@@ -17,4 +18,6 @@ FRAMEWORK = Framework(
     summary="TensorFlow Lite's built-in pools, with their integer rounding and fused activations.",
     aliases=("tflite",),
     modules=("tflite", "tfl"),
+    marks=r"tfl\.[a-z]",
+    files={".tflite": rb"....TFL3"},
 )

@@ -1,8 +1,8 @@
 """The three pools and the two reductions that stand for global pools, as the reference kernels run them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from math import copysign, floor, inf
+from math import copysign, floor, inf, prod
 from typing import ClassVar
 
 from poolscope.errors import SpecError
@@ -13,7 +13,7 @@ from poolscope.geometry.plan import Layout, Plan, Role
 from poolscope.geometry.reduction import UNBOUNDED, Empty, IntegerRounding, Nan, Reduce, Reduction
 from poolscope.inputs import Shape
 from poolscope.ops.arguments import FLAG, Choice, Integer, Number, OneInteger, argument
-from poolscope.ops.operator import Edition
+from poolscope.ops.operator import Edition, Operator
 from poolscope.ops.pool import Pool
 from poolscope.ops.windowed import refuse_empty_input, refuse_oversized_windows
 
@@ -34,14 +34,31 @@ def _editions(*types: str) -> Mapping[str, Edition]:
     return {"2": Edition("LiteRT 2, with its reference kernels.", types)}
 
 
+def are_spatial(axes: Sequence[int], rank: int) -> bool:
+    """Whether a reduction over these axes is a global pool."""
+    return 3 <= rank <= 5 and {axis % rank for axis in axes} == set(range(1, rank - 1))
+
+
+def quantisation(family: type[Operator], *tensors: tuple[float, int]) -> dict[str, float]:
+    """Its arguments for the scale and zero point of its input and of its output. A clamp goes by the output's."""
+    sides = ("", "output_") if "output_scale" in family.arguments else ("", "")
+    found: dict[str, float] = {}
+    for side, (scale, zero_point) in zip(sides, tensors, strict=False):
+        # Nine digits give a float32 back.
+        found |= {f"{side}scale": float(f"{scale:.9g}"), f"{side}zero_point": zero_point}
+    return found if "scale" in family.arguments else {}
+
+
 class _Quantized(Pool):
     """A pool whose integer cells may stand for `scale × (cell − zero_point)`."""
 
     def check_arguments(self) -> None:
         for name, value in self.args.items():
             if name.endswith("scale") and not _SCALES[0] <= value <= _SCALES[1]:
-                problem = f"{name} is {value}, but a quantised tensor's scale is a positive float32."
-                raise SpecError(problem, f"Give one from {_SCALES[0]} to {_SCALES[1]}.", cause="scale")
+                problem = f"{name} is {value}, with which the cells stand for no useful numbers."
+                why = " Calibration gives such a scale after a pad of minus infinity: pad with the input's least value."
+                fix = f"Give one from {_SCALES[0]} to {_SCALES[1]}.{why * (value > 1)}"
+                raise SpecError(problem, fix, cause="scale")
 
     def check_plan(self, plan: Plan, dtype: str | None) -> None:
         refuse_empty_input(self, plan.spatial)
@@ -110,6 +127,12 @@ class _QuantizedPool2D(_Pool2D):
         return steps if abs(steps) == inf else self.zero_point + int(copysign(floor(abs(steps) + 0.5), steps))
 
 
+def _overflow(plan: Plan, dtype: str | None) -> Iterator[str]:
+    cells = prod(min(axis.span, axis.size) for axis in plan.spatial if axis.size)
+    if dtype in _QUANTIZED and cells * max(map(abs, finite_range(dtype))) >= 2**31:
+        yield "A window this large can overflow LiteRT's 32-bit sum, which gives a wrong average with no error."
+
+
 class MAX_POOL_2D(_QuantizedPool2D):
     """The largest input cell of each window, on NHWC input."""
 
@@ -121,6 +144,7 @@ class AVERAGE_POOL_2D(_QuantizedPool2D):
         yield from super().notes(plan, dtype)
         if dtype in _QUANTIZED:
             yield "The stored cells are averaged, and halves round away from the stored 0, whatever the zero point."
+        yield from _overflow(plan, dtype)
 
 
 class L2_POOL_2D(_Pool2D):
@@ -181,6 +205,7 @@ class MEAN(_Reducer):
     def notes(self, plan: Plan, dtype: str | None) -> Iterator[str]:
         if dtype in _QUANTIZED:
             yield "The reference kernel rounds twice, so a mean of 1/4 becomes 1. The other kernels may differ."
+        yield from _overflow(plan, dtype)
 
 
 class REDUCE_MAX(_Reducer):

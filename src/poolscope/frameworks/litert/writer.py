@@ -8,7 +8,10 @@ from poolscope.geometry.plan import Role
 from poolscope.geometry.reduction import Reduce
 from poolscope.ops.operator import literal
 from poolscope.ops.windowed import Windowed
-from poolscope.writing import EVERY_STAGE, Recipe, RestoreInfinity, Writer
+from poolscope.writing import EVERY_STAGE, Pad, Recipe, RestoreInfinity, Writer
+
+_ANY_DATA = -1e30
+"""A pad below this stands for minus infinity."""
 
 
 def _call(recipe: Recipe, op: Windowed) -> str:
@@ -26,8 +29,13 @@ def _note(recipe: Recipe) -> str:
     note = "This is TensorFlow code, which tf.lite.TFLiteConverter turns into built-in operators alone."
     if is_integer(recipe.dtype):
         note += (
-            f" It takes floats, and is exact in {recipe.dtype} once the converter has quantised it. Its numbers are "
-            "for a scale of 1 and a zero point of 0, unless the pool states others."
+            f" It takes floats, and is exact in {recipe.dtype} once the converter has quantised it, with the reference "
+            "kernels. A pad or a bound in it is a stored cell: for a real value, take scale × (cell − zero point)."
+        )
+    elif any(isinstance(it, Pad) and it.fill < _ANY_DATA for it in recipe.stages):
+        note += (
+            " Do not quantise it as it is: calibration takes the pad for data, and every output becomes 0. Pad with "
+            "the least value that the input can have, such as 0 after a ReLU."
         )
     return note
 

@@ -7,7 +7,7 @@ from functools import reduce
 from itertools import product
 from typing import Any
 
-from poolscope.frameworks.onnx.rules import Applied, slices
+from poolscope.frameworks.onnx.rules import Applied, operators_of, slices
 from poolscope.frameworks.onnx.values import FLOAT, INT64, Cell, Value, is_small
 from poolscope.inputs import Shape
 from poolscope.models.tensors import cell_count
@@ -107,6 +107,10 @@ def _cell_at(it: Applied, earlier: Sequence[Shape]) -> Callable[[Sequence[int]],
         case "Slice":
             taken = [range(size or 0)[part or slice(0)] for size, part in zip(x.shape, slices(it), strict=True)]
             return lambda index: x.at([places[step] for places, step in zip(taken, index, strict=True)])
+        case "Index" if len(x.shape) == 1:
+            op: Any = operators_of(it)[len(earlier)]
+            (entry,), places = op.key, range(x.shape[0] or 0)
+            return lambda index: x.at([places[slice(*entry)][index[0]] if index else entry])
         case "Split":
             before = sum(shape[axis] or 0 for shape in earlier)
             return lambda index: x.at((*index[:axis], before + index[axis], *index[axis + 1 :]))

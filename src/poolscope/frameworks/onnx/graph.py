@@ -72,7 +72,7 @@ class OnnxGraph(Model):
             return False
 
     def follow(self, forward: ForwardPass) -> None:
-        forward.weigh = self._parameters.in_all
+        forward.weigh, forward.is_optimised = self._parameters.in_all, self.saved.is_optimised
         values = self.weights | self._fed(forward)
         for node in self.nodes:
             self._add(forward, node, values)
@@ -131,8 +131,9 @@ class OnnxGraph(Model):
         if hidden := next((name for name, value in zip(node.inputs, it.inputs, strict=True) if name and not value), ""):
             raise UnknownCells(f"Its input {quote(hidden)} comes from a constant whose cells are not given.")
         key = [value and (value.shape, value.data) for value in it.inputs]
+        last = self._read.get(node)
         # An operator with windows is slow to make, and the same at any size.
-        is_same = (last := self._read.get(node)) and (last[0] == key or (_slides(last[1]) and last[0][1:] == key[1:]))
+        is_same = last and (last[0] == key or (_slides(node, last[1]) and last[0][1:] == key[1:]))
         if not (last and is_same):
             self._read[node] = key, operators_of(it)
         return self._read[node][1]
@@ -158,9 +159,10 @@ class OnnxGraph(Model):
             ops = [operators.refusal(error)]
         except _MALFORMED as error:
             problem = f"The node is malformed: reading it failed with {quote(error)}."
-            ops = [operators.Refused(problem, "Run onnx.checker on the model.")]
+            ops = [operators.Refused(problem, self.saved.to_check)]
         name = node.name or next(iter(node.outputs), node.kind)
         layer = Node(name, node.title or node.kind, ops[0], line=node.line, weigh=partial(self._parameters.of, node))
+        layer = replace(layer, built_channels=node.built_channels) if node.built_channels else layer
         tensor = forward.add(layer, [value.tensor for value in it.inputs if value] or [forward.output])
         self._check(forward, node, tensor)
         for name, op, element in zip(node.outputs, ops, elements, strict=False):
@@ -217,8 +219,8 @@ def _is_traced(inputs: Sequence[Value | None]) -> bool:
     return any(value and value.is_traced for value in inputs)
 
 
-def _slides(ops: Sequence[Operator]) -> bool:
-    return bool(ops) and not isinstance(ops[0], ShapeOperator)
+def _slides(node: GraphNode, ops: Sequence[Operator]) -> bool:
+    return bool(ops) and not node.rule and not isinstance(ops[0], ShapeOperator)
 
 
 def _typed(kind: Declared) -> Value | None:

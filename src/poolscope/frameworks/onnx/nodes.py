@@ -1,6 +1,6 @@
 """A model as plain records, which is what every form of it is read into."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any, NamedTuple
@@ -40,6 +40,10 @@ class GraphNode:
     """What a trace calls it, where that is not its kind."""
     operator: Operator | None = None
     """One that its reader has settled."""
+    rule: Callable[[Any], Any] | None = None
+    """Its reader's own, in place of one of `rules`. An `Index` is a slice of any sort that has one."""
+    built_channels: int | None = None
+    """Those that its weights are for, where its operator does not say."""
 
     @property
     def kind(self) -> str:
@@ -71,8 +75,12 @@ class Saved:
     """By kind and overload."""
     is_checked: bool = False
     """Whether a stated shape that the trace does not give stops it. Runtimes pass over those of an ONNX file."""
+    is_optimised: bool = False
+    """As in a `ForwardPass`."""
     to_show_values: str = "Give the .onnx file, with its small tensors inside it."
     """The fix where the cells of a constant are needed, and are not there."""
+    to_check: str = "Run onnx.checker on the model."
+    """The fix where a node is malformed."""
 
     def inlined(self) -> Iterator[GraphNode]:
         """The nodes with the model's own functions written out, so that the pools inside them are seen."""

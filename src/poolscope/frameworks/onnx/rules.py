@@ -52,7 +52,7 @@ class Applied:
 
     def input(self, place: int) -> Value:
         if not (value := self.optional(place)):
-            raise SpecError(f"It lacks its input {place + 1}.", "Run onnx.checker on the model.")
+            raise SpecError(f"It lacks its input {place + 1}.", "Export the model again.")
         return value
 
     def optional(self, place: int) -> Value | None:
@@ -100,7 +100,7 @@ def _constants(it: Applied) -> Sequence[Any]:
 
 def operators_of(it: Applied) -> list[Operator]:
     """One for each output that it has a rule for."""
-    found = it.node.operator or _RULES.get(it.node.kind, _from_table)(it)
+    found = it.node.operator or (it.node.rule or _RULES.get(it.node.kind, _from_table))(it)
     found = with_constants(found, _constants(it)) if isinstance(found, Operator) else found
     if it.node.kind in ("MaxPool", "Dropout", "TopK") and isinstance(found, Operator):
         return [found, found]  # The second is the indices, or the mask.

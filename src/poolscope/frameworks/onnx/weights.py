@@ -7,7 +7,7 @@ from poolscope.frameworks.onnx.nodes import GraphNode
 from poolscope.frameworks.onnx.values import BOOL, INT32, INT64, Value
 from poolscope.models.forward import Layer, Weights, joined
 from poolscope.models.tensors import cell_count
-from poolscope.ops.pool import Pool
+from poolscope.ops.windowed import Windowed
 
 _SCALED = ("Resize", "Upsample", "Pad", "Clip", "Dropout", "Pow", "QuantizeLinear", "DequantizeLinear")
 _SETTINGS = dict.fromkeys(_SCALED, range(1, 9)) | dict.fromkeys(("RNN", "GRU", "LSTM"), range(4, 7))
@@ -61,5 +61,5 @@ class Parameters:
 
 def _is_known(node: GraphNode, weights: Weights | None) -> bool:
     """A file may be saved without its weights, and a quantised operator mixes them with its scales."""
-    is_opaque = node.has_subgraph or (node.operator and not isinstance(node.operator, Pool))
+    is_opaque = node.has_subgraph or (node.operator and not isinstance(node.operator, Windowed))
     return not (is_opaque or node.kind.startswith(("QLinear", "QGemm")) or (node.kind in _NEED_WEIGHTS and not weights))

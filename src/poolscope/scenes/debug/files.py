@@ -15,7 +15,7 @@ from poolscope.loading.opening import python_text
 from poolscope.reading.text import decode, refuse_large
 
 _EDITABLE = (".py", ".txt", ".log")
-SUFFIXES = (".py", ".ipynb", ".json", ".keras", ".onnx", ".xml", ".prototxt")
+SUFFIXES = (".py", ".ipynb", ".json", ".keras", ".onnx", ".tflite", ".xml", ".prototxt")
 """Those that the box names. What a file holds counts for more, so any other is tried too."""
 
 
