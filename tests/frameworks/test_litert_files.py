@@ -91,6 +91,16 @@ def test_mlir_gives_the_same_pools_as_the_file():
         ps.parse(AXES.replace("1, 2", "2, 3") + MEAN)
 
 
+def test_a_pool_among_other_operators_is_not_called_identical():
+    with pytest.raises(ps.SpecError, match=r"not tfl\.tanh"):
+        ps.compare(f'{POOL}\n%9 = "tfl.tanh"(%7) : (tensor<?x3x3x4xf32>) -> tensor<?x3x3x4xf32>', POOL)
+
+
+def test_a_fix_of_the_windows_keeps_the_fused_activation():
+    fix = ps.diagnose(POOL.replace("?x3x3", "?x4x4")).findings[0].fix
+    assert ps.parse(fix.code) == ps.parse(POOL).replace(padding="SAME")
+
+
 def test_weights_are_not_held(tmp_path):
     data = bytearray(CLASSIFIER.read_bytes())
     # The dense layer's 128 bytes are said to run on for 50 MB.

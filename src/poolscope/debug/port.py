@@ -216,6 +216,8 @@ def _reasons(recipe: Recipe, noun: str, title: str) -> str:
         return f"{title} can add and cut the same cells."
     if len(recipe.stages) == 1 and isinstance(recipe.stages[0], Apply):
         return f"One {noun} of {title} has the same windows and the same rule."
+    if [type(stage) for stage in recipe.stages] == [Apply, writing.Clamp]:
+        return f"One {noun} of {title} has the same windows, and the code {_phrase(recipe.stages[1], recipe)}."
     phrases = dict.fromkeys(_phrase(stage, recipe) for stage in every_stage(recipe.stages))
     return f"No plain {noun} of {title} does it alone, so the code {listing(phrases, 'and then')}."
 
@@ -389,7 +391,7 @@ def respelt(layer: PaddedOp, wanted: HasPlan, applied: AppliedOp) -> Iterator[Wi
     if plan.noun != old.noun:
         return
     axes = plan.axes_named(layer.spatial)
-    dropped = {"divisor_override", *old.with_role(Role.DIVISOR), *old.with_role(Role.FILL), *old.with_role(Role.CLAMP)}
+    dropped = {"divisor_override", *old.with_role(Role.DIVISOR), *old.with_role(Role.FILL)}
     kept = {name: value for name, value in old.other_args.items() if name not in dropped}
     kept |= fitting.other_arguments(type(old), plan, plan.borders[1])
     if isinstance(old, Unpool) and "N" in layer.layout.names and any(getattr(axis, "extra", 0) for axis in axes):

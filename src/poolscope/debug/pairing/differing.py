@@ -277,7 +277,8 @@ def _is_pointwise(dense: Step, other: Step) -> bool:
 def _foldable_into(step: Step) -> Iterator[Applied]:
     """The scalings just before it that its weights could take in. A convolution's padding rules out an offset."""
     for it in reversed(step.inputs[0].functions if step.has_weights else ()):
-        is_factor = it.function in ("mul", "div") or it.constants[1:] == (0,)
+        # A layer that normalises the data may have a mean of 0.
+        is_factor = it.function in ("mul", "div", "normalization") or it.constants[1:] == (0,)
         if it.effect is not Effect.SCALING or not (is_factor or step.kind is Kind.DENSE):
             return
         yield it

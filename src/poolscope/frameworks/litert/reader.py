@@ -1,21 +1,23 @@
 """LiteRT's pools as MLIR prints them, which is how the converter's errors quote them; and its model files."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-from poolscope.errors import SpecError, quote
+from poolscope.errors import SpecError, quote, short_listing
 from poolscope.frameworks.litert import FRAMEWORK
 from poolscope.frameworks.litert.pools import are_spatial, quantisation
 from poolscope.models.forward import Model
+from poolscope.ops.operator import Omission
 from poolscope.reading.attributes import LONGEST_NODE, attribute_value, attributes
 from poolscope.reading.reader import Found, Reader, Reading
 from poolscope.reading.shapes import mlir_tensors
 from poolscope.reading.syntax import Source
 
+_NAMED = 4
 _STATEMENT = re.compile(r"""(?<![\w#!.])"?tfl\.(?!pseudo_|no_value|yield)(?P<op>\w++)"?(?=\(?\s*+%)""")
 _PARTS = re.compile(
     r"(?P<operands>[^<{:]*+)(?:<?\{(?P<settings>[^{}]*+)\}>?)?\s*+(?:\{[^{}]*+\}\s*+)?"
@@ -29,9 +31,12 @@ class LiteRtReader(Reader):
     manner = r"[A-Z2_]+_2D|[a-z2_]+_pool_2d"
 
     def in_text(self, source: Source) -> Iterator[Found]:
-        for start in _STATEMENT.finditer(source.text):
+        starts = list(_STATEMENT.finditer(source.text))
+        kinds = dict.fromkeys(it["op"] for it in starts)
+        others = [f"tfl.{kind}" for kind in kinds if kind.upper() not in self.operators]
+        for start in starts:
             is_known = start["op"].upper() in self.operators
-            yield Found(f"tfl.{start['op']}", partial(_reading, start) if is_known else None)
+            yield Found(f"tfl.{start['op']}", partial(_reading, start, others) if is_known else None)
 
     def is_model(self, thing: Any) -> bool:
         """What the converter returns."""
@@ -52,7 +57,7 @@ class LiteRtReader(Reader):
 READER = LiteRtReader(FRAMEWORK.spellings)
 
 
-def _reading(start: re.Match[str]) -> Reading:
+def _reading(start: re.Match[str], others: Sequence[str]) -> Reading:
     kind, parts = start["op"].upper(), _PARTS.match(start.string[start.end() : start.end() + LONGEST_NODE])
     assert parts
     inputs, output = parts["inputs"] or "", parts["output"] or ""
@@ -60,6 +65,8 @@ def _reading(start: re.Match[str]) -> Reading:
     scales = [(float(it[1]), int(it[2] or 0)) for it in map(_QUANTISED.search, (inputs, output)) if it]
     named = attributes(parts["settings"] or "") | quantisation(READER.operators[kind], *scales)
     op = READER.operator(kind, (), named)
+    if others:
+        op = op.assuming(Omission(f"Only the pool is read, and not {short_listing(others, _NAMED, 'or')}."))
     if "POOL" not in kind:
         axes = _constant(parts["operands"].rpartition(",")[2].strip(" )"), start.string[: start.start()])
         is_global = x and (are_spatial(axes, len(x.shape)) if axes else y and op.output_shape(x.shape) == y.shape)

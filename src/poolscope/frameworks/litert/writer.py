@@ -25,6 +25,11 @@ def _call(recipe: Recipe, op: Windowed) -> str:
     return f"tf.nn.{'max' if op.reduce is Reduce.MAX else 'avg'}_pool2d(x, {window})"
 
 
+def _pad(recipe: Recipe, pad: Pad) -> str:
+    # An audit shows the code without the note.
+    return LIBRARY.pad(recipe, pad) + "  # before quantising, use x's least value" * (pad.fill < _ANY_DATA)
+
+
 def _note(recipe: Recipe) -> str:
     note = "This is TensorFlow code, which tf.lite.TFLiteConverter turns into built-in operators alone."
     if is_integer(recipe.dtype):
@@ -42,4 +47,4 @@ def _note(recipe: Recipe) -> str:
 
 # The kernels clamp every output to the finite floats, so nothing gives minus infinity.
 _STAGES = tuple(stage for stage in EVERY_STAGE if stage is not RestoreInfinity)
-WRITER = Writer(replace(LIBRARY, call=_call).write, _STAGES, keeps_infinity=False, note=_note)
+WRITER = Writer(replace(LIBRARY, pad=_pad, call=_call).write, _STAGES, keeps_infinity=False, note=_note)
