@@ -92,6 +92,7 @@ assert all('class="poolscope-result"' in result._repr_html_() for result in resu
         ("assert 'poolscope.frameworks' not in sys.modules", ""),
         ("from poolscope import scenes; scenes.open_link('')", "torch"),
         (r"ps.trace('import torch\ntorch.nn.Sequential(torch.nn.MaxPool2d(2))', (1, 1, 4, 4))", "torch"),
+        ("ps.trace('nn.Sequential(nn.MaxPool2d(2), nn.ReLU())(torch.ones(1, 1, 4, 4))')", "keras tf torch"),
     ],
 )
 def test_a_framework_loads_only_when_it_is_wanted(use, loaded):
@@ -100,7 +101,7 @@ import sys
 import poolscope as ps
 {use}
 paths = [name.split(".") for name in sys.modules if name.startswith("poolscope.frameworks.")]
-print(*{{path[2] for path in paths if path[3:]}})
+print(*sorted({{path[2] for path in paths if path[3:]}}))
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == loaded
 

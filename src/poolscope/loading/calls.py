@@ -28,6 +28,7 @@ _FOREIGN = re.compile(
 """Libraries with layers of the same names but other rules."""
 _USUAL = [it for it in FRAMEWORKS.values() if it is not textbook.FRAMEWORK and not it.tells]
 """Those that a name may be of, with nothing to say so."""
+_SHARED_MODULES = {module for framework in FRAMEWORKS.values() for module in framework.usual}
 _ARRAYS = Reader({}, {"pad": Signature(ArrayPad)})
 """What every library of arrays has, as NumPy has it."""
 
@@ -92,6 +93,8 @@ def is_known(callee: str) -> bool:
     *modules, name = (callee := callee.removesuffix(".default")).split(".")
     if name == "op":
         return set(modules) <= _OWN_MODULES
+    if not modules and (name in _SHARED_MODULES or _stated(f"{name}.")):
+        return False  # It is a module's name, and to look for it would load every reader.
     return modules[:1] != ["self"] and (is_pool(name) or any(_readers(callee)))
 
 

@@ -23,8 +23,10 @@ def texts(state: State) -> tuple[str, str]:
     if not a.strip() or b:
         return (a, b) if a.strip() else (b, "")
     lines = [line for line in a.splitlines() if line.strip()]
+    if len(lines) != 2 or lines[0].startswith(("import ", "from ")):
+        return a, ""
     try:
-        frameworks = {framework_of(read(line).op) for line in lines} if len(lines) == 2 else set()
+        frameworks = {framework_of(read(line).op) for line in lines}
     except SpecError:
         return a, ""
     return (lines[0], lines[1]) if len(frameworks) == 2 else (a, "")
