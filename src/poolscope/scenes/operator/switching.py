@@ -126,7 +126,7 @@ def _unlike(old: Setup, new: Setup, lost: Sequence[str]) -> list[str]:
             found["the last window"] = [axis.count for axis in axes]
         if not lost and rule.kind is Reduce.AVERAGE and min(shared) > 0:
             corners = product(*([axis.window(0), axis.window(n - 1)] for axis, n in zip(axes, shared, strict=True)))
-            found["the divisor"] = list(map(rule.divisor_of, corners))
+            found["the divisor"] = [rule.divisor_of(windows) / rule.factor for windows in corners]
         return found
 
     theirs = facts(after)
