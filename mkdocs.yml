@@ -111,14 +111,14 @@ nav:
       - specs/index.md
       - Where they disagree: specs/disagreements.md
       - Convolutions, pads and resizes: specs/windows.md
-      - Frameworks: []  # from their records, as are the errata: tools/site/specs.py
-      - TOSA:
-          - specs/tosa/index.md
-          - Pools: specs/tosa/pools.md
-          - Activations: specs/tosa/activations.md
-          - Comparison: specs/tosa/comparison.md
-          - Reduction: specs/tosa/reduction.md
-          - Data layout: specs/tosa/data-layout.md
+      - Frameworks:  # the others come from their records, as do the errata: tools/site/specs.py
+          - TOSA:
+              - specs/tosa/index.md
+              - Pools: specs/tosa/pools.md
+              - Activations: specs/tosa/activations.md
+              - Comparison: specs/tosa/comparison.md
+              - Reduction: specs/tosa/reduction.md
+              - Data layout: specs/tosa/data-layout.md
       - Notebooks:
           - MaxPool3D and its misprint: specs/cann-misprint.ipynb
           - TensorFlow's ksize: specs/tensorflow-ksize.ipynb

@@ -17,8 +17,13 @@ DEFAULTS = {
     "onnx": "1, first, down, dropped/kept, input",
     "openvino": "required, first, down, kept/dropped, required",
     "tosa": "required, last, refuses, no ceil, input",
+    "cann": "required, last/first, down, dropped, padded",
     "caffe": "1, first, up, dropped/kept, padded",
     "litert": "required, last, down, no ceil, input",
+    "paddle": "window, first, down, kept, input",
+    "mindspore": "1/window, first, down, dropped, padded/input",
+    "flax": "1, last, down, no ceil, padded",
+    "mlx": "window, last, down, no ceil, padded",
 }
 
 

@@ -1,6 +1,6 @@
 """The course's printed pages: the worksheet, its key, and the formula sheet's picture and table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import groupby
 
 from poolscope.debug.fitting import families_for
@@ -10,7 +10,7 @@ from poolscope.frameworks.textbook.pools import max_pool
 from poolscope.geometry.derivation import Step
 from poolscope.geometry.plan import Role
 from poolscope.geometry.reduction import Reduce
-from poolscope.ops.arguments import Pads
+from poolscope.ops.arguments import Argument, Pads
 from poolscope.scenes import static_html
 from poolscope.scenes.exercises.problem import Problem
 from poolscope.scenes.exercises.topics import TOPICS, problem_for
@@ -92,13 +92,16 @@ def anatomy() -> str:
 def names() -> str:
     """What each framework calls the textbook's symbols."""
 
+    def on_every_axis(arguments: Mapping[str, Argument]) -> list[str]:
+        return [name for name, it in arguments.items() if not it.kind.axis][:1] or list(arguments)
+
     def row(framework: Framework) -> list[str]:
         rank = min(framework.spatial_ranks, key=lambda it: abs(it - 2))
         maxima, averages = (families_for(framework.pools.values(), kind, rank) for kind in (Reduce.MAX, Reduce.AVERAGE))
         family = (maxima or averages)[0]
         pads = [name for name, it in family.arguments.items() if isinstance(it.kind, Pads) and not it.kind.axis]
         words = [
-            *([family.named(role)] for role in (Role.KERNEL, Role.STRIDE)),
+            *(on_every_axis(family.with_role(role)) for role in (Role.KERNEL, Role.STRIDE)),
             pads,
             *([family.named(role)] for role in (Role.PADDING, Role.DILATION, Role.ROUNDING)),
             [average.named(Role.DIVISOR) for average in averages[:1]],

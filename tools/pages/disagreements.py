@@ -63,6 +63,16 @@ def _tosa(name, k, s, pad=0, **more):
     return f"tosa.{name}_POOL2D", {"kernel": [1, k], "stride": [1, s], "pad": [0, 0, pad, pad], **more}
 
 
+def _paddle(name, k, s=None, pad=None, **more):
+    torch_name, args = _torch(name, k, s, pad, **more)
+    return torch_name.replace("torch", "paddle"), args
+
+
+def _litert(name, k, s):
+    window = {"stride_h": 1, "stride_w": s, "filter_height": 1, "filter_width": k}
+    return f"litert.{name}_POOL_2D", {"padding": "VALID", **window}
+
+
 DIFFERENCES = {
     "trim": Difference(
         [[1, 2, 3]],
@@ -70,6 +80,7 @@ DIFFERENCES = {
             _torch("max", 2, 2, 1, ceil_mode=True),
             *(_onnx(f"MaxPool@{edition}", 2, 2, [1, 1], ceil_mode=1) for edition in ("22", "12", "onnxruntime")),
             *(_openvino("MaxPool", 2, 2, 1, rounding_type=rounding) for rounding in ("ceil", "ceil_torch")),
+            _paddle("max", 2, 2, 1, ceil_mode=True),
         ],
     ),
     "same-split": Difference(
@@ -81,11 +92,24 @@ DIFFERENCES = {
         [[1, 2, 3]], [_tf("max", 1, 3, "SAME"), _onnx("MaxPool@onnxruntime", 1, 3, auto_pad="SAME_UPPER")]
     ),
     "default-stride": Difference(
-        [[1, 2, 3]], [_torch("max", 2), ("keras.MaxPooling1D", {"pool_size": 2}), _onnx("MaxPool", 2)]
+        [[1, 2, 3]],
+        [
+            _torch("max", 2),
+            ("keras.MaxPooling1D", {"pool_size": 2}),
+            _onnx("MaxPool", 2),
+            ("flax.max_pool", {"window_shape": [2]}),
+            *((f"mindspore.{name}", {"kernel_size": [1, 2]}) for name in ("MaxPool2d", "max_pool2d")),
+        ],
     ),
     "divisor-padding": Difference(
         [[6]],
-        [_torch("avg", 3, 1, 1), _onnx("AveragePool", 3, 1, [1, 1]), _tf("avg", 3, 1, "SAME"), _tosa("AVG", 3, 1, 1)],
+        [
+            _torch("avg", 3, 1, 1),
+            _paddle("avg", 3, 1, 1),
+            _onnx("AveragePool", 3, 1, [1, 1]),
+            _tf("avg", 3, 1, "SAME"),
+            ("flax.avg_pool", {"window_shape": [3], "padding": "SAME"}),
+        ],
     ),
     "divisor-overhang": Difference(
         [[6, 6]],
@@ -101,7 +125,10 @@ DIFFERENCES = {
     "pad-limit-kernel": Difference(
         [[1]], [_tosa("MAX", 1, 1, 1), *(_onnx(f"MaxPool@{it}", 1, 1, [1, 1]) for it in ("onnxruntime", "22"))]
     ),
-    "remainder": Difference([[1, 2, 3]], [_torch("max", 2, 2), _tosa("MAX", 2, 2)]),
+    "remainder": Difference(
+        [[1, 2, 3]],
+        [_torch("max", 2, 2), ("caffe.Pooling", {"kernel_h": 1, "kernel_w": 2, "stride": 2}), _tosa("MAX", 2, 2)],
+    ),
     "oversized": Difference(
         [[1]],
         [
@@ -109,6 +136,8 @@ DIFFERENCES = {
             _torch("max", 2, 2, ceil_mode=True),
             *(_onnx(f"MaxPool@{edition}", 2, 2) for edition in ("22", "onnxruntime")),
             _openvino("MaxPool", 2, 2, rounding_type="ceil"),
+            _paddle("max", 2, 2),
+            ("mlx.MaxPool1d", {"kernel_size": 2}),
         ],
     ),
     "empty": Difference(
@@ -129,6 +158,7 @@ DIFFERENCES = {
         show="indices",
     ),
     "lp": Difference([[1, -2]], [_torch("lp", 2, norm_type=1), _onnx("LpPool", 2, p=1)]),
+    "l2": Difference([[1, 7]], [_torch("lp", 2, norm_type=2), _litert("L2", 2, 2)]),
 }
 
 

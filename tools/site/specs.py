@@ -52,11 +52,11 @@ def add_to_nav(nav: list) -> None:
     def section(entries: list, title: str) -> list:
         return next(entry[title] for entry in entries if isinstance(entry, dict) and title in entry)
 
-    for it in DOCUMENTED:
-        if "/" not in spec_page(it):
-            section(section(nav, "Specs"), "Frameworks").append({it.title: f"specs/{spec_page(it)}"})
-        if it.errata:
-            section(nav, "Errata").append({it.title: f"errata/{it.page or it.name}.md"})
+    specs = section(section(nav, "Specs"), "Frameworks")
+    specs[:] = [
+        {it.title: section(specs, it.title) if "/" in spec_page(it) else f"specs/{spec_page(it)}"} for it in DOCUMENTED
+    ]
+    section(nav, "Errata").extend({it.title: f"errata/{it.page or it.name}.md"} for it in DOCUMENTED if it.errata)
 
 
 def signature(*names: str) -> str:
