@@ -70,6 +70,7 @@ def test_what_it_lacks_is_refused_by_name(call, words):
 
 def test_a_printed_layer_is_read_unless_it_hides_its_padding():
     assert ps.parse("MaxPool1d(kernel_size=(1, 3), stride=(1, 2), pad_mode=VALID)") == ms.MaxPool1d(3, 2)
+    assert ps.parse("MaxPool2d<kernel_size=2, stride=2, pad_mode=SAME>") == ms.MaxPool2d(2, 2, "same")
     assert "ceil_mode=False" in ps.parse("AvgPool2d(kernel_size=3, stride=2, pad_mode=SAME)").assumed[0]
     with pytest.raises(ps.SpecError, match="does not show its padding"):
         ps.parse("MaxPool2d(kernel_size=3, stride=2, pad_mode=PAD)")

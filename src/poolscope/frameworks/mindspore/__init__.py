@@ -37,4 +37,5 @@ FRAMEWORK = Framework(
         "mstype": "mindspore.dtype",
     },
     printed=r"\): \w++[(<](?:input_channels=|[^\n]{0,200}?\b(?:pad_mode|gamma)=)",
+    marks=r"\b(?:Max|Avg)Pool[123]d<kernel_size=",
 )

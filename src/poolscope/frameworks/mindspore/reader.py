@@ -10,14 +10,14 @@ from poolscope.frameworks.mindspore import FRAMEWORK
 from poolscope.models.tensors import UnknownShape
 from poolscope.ops.operator import Operator
 from poolscope.reading.reader import Found, Reader, Reading, Signature, build, is_pool
-from poolscope.reading.syntax import Expression
+from poolscope.reading.syntax import Call, Expression, Source
 
 Named = dict[str, Any]
 
 _FAMILIES = {name.partition(".")[2]: family for name, family in FRAMEWORK.operators.items()}
 _RANKS = (1, 2, 3)
 _ONLY_READ = "mint's pools have no CPU kernel, so their rules were only read, in MindSpore's documents."
-_PRINTED = ("kernel_size", "stride", "pad_mode")
+_ANGLED = re.compile(r"\b([A-Z]\w{1,40}+)<([^<>\n]{0,200}+)")
 
 
 def _renamed(name: str, order: str, **ours: str) -> Signature:
@@ -127,6 +127,17 @@ class MindSporeReader(Reader):
         said = f"A printed {callee} hides some arguments, so {listing(defaults, 'and')} are assumed."
         return op.assuming(f"{said} Add any that your layer sets.") if defaults else op
 
+    def in_text(self, source: Source) -> Iterator[Found]:
+        """Older releases print a layer with angle brackets. The other layers are named, as what was left unread."""
+        for name, inside in _ANGLED.findall(source.text):
+            yield Found(name, partial(self._angled, name, inside) if is_pool(name) else None)
+
+    def _angled(self, name: str, inside: str) -> Reading:
+        call, *_ = Source(f"{name}({inside})").values()
+        if not isinstance(call, Call):
+            raise SpecError(f"The printed {name} cannot be read.", "Paste the line that makes the layer.")
+        return Reading(self.operator(name, call.args, call.keywords))
+
     def in_object(self, thing: Any) -> Iterator[Found]:
         kinds = (kind for kind in type(thing).__mro__ if kind.__module__.startswith("mindspore."))
         if (kind := next(kinds, None)) and "Pool" in kind.__name__:
@@ -144,7 +155,7 @@ class MindSporeReader(Reader):
 
 def _last_axes(name: str, arguments: Mapping[str, Any]) -> Named:
     """A 1-D layer keeps its window and its stride as those of a 2-D or a 3-D pool."""
-    lists = {key: it for key in _PRINTED[:2] if isinstance(it := arguments.get(key), list | tuple) and it}
+    lists = {key: it for key in ("kernel_size", "stride") if isinstance(it := arguments.get(key), list | tuple) and it}
     return {**arguments, **{key: it[-1] for key, it in lists.items() if name.endswith("1d")}}
 
 
@@ -154,6 +165,7 @@ def _held(name: str, thing: Any) -> Named:
     if "init_attrs" in own:
         return dict(own["init_attrs"])
     inner: Named = next((vars(it)["init_attrs"] for it in own.values() if "Pool" in type(it).__name__), {})
+    inner = {key: it for key, it in inner.items() if key != "data_format"}
     held = _last_axes(name, {**inner, **{key: it for key, it in own.items() if key != "padding" or not inner}})
     if "output_size" in held:
         return held | {"output_size": getattr(size := held["output_size"], "tolist", lambda: size)()}
