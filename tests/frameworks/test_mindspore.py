@@ -93,3 +93,13 @@ def test_a_refusal_says_where_mindspore_itself_runs_on(size, is_run):
     with pytest.raises(ps.SpecError, match="no window fits") as refusal:
         ms.MaxPool1d(4, 2).output_shape((1, 1, size))
     assert ("does not notice" in str(refusal.value)) == is_run
+
+
+def test_a_port_to_a_1d_adaptive_pool_holds_at_the_multiples_alone():
+    sizes = ps.port(ps.torch.adaptive_max_pool1d(3), "mindspore", (1, 1, 9)).sizes
+    assert [size for size in range(1, 14) if (size,) in sizes] == [3, 6, 9, 12]
+
+
+def test_compare_does_not_credit_an_argument_that_same_overrules():
+    found = ps.compare(ps.torch.avg_pool2d(3, 1, 1), ms.AvgPool2d(3, 1, "same"), (1, 1, 6, 6))
+    assert "only input cells (`count_include_pad=True`, which has no effect here)" in str(found)

@@ -256,7 +256,7 @@ def _reach(plans: Sequence[PaddedPlan]) -> tuple[int, int]:
     """The size from which the answer repeats, and the period with which it does."""
     axes = [plan.axes[0] for plan in plans]
     windows = max([3, *(padded.count + 1 for padded in axes if isinstance(padded.axis, Adaptive))])
-    found = [(3, 1)]
+    found = [(3 * plan.op.size_period, plan.op.size_period) for plan in plans]
     for padded in axes:
         if isinstance(axis := padded.axis, Sliding):
             found.append((axis.span + sum(map(abs, padded.pads)) + windows * axis.stride, axis.stride))

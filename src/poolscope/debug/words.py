@@ -41,7 +41,8 @@ def setting(op: Windowed, role: Role) -> str:
         return f" ({op.name} has no argument for that)"
     if not op.given(role):
         return f" (`{op.named(role)}` is left out)"
-    return f" ({settings(op, op.given(role))}{', the default' * is_defaulted(op, role)})"
+    remark = ", which has no effect here" if op.overrules(role) else ", the default" * is_defaulted(op, role)
+    return f" ({settings(op, op.given(role))}{remark})"
 
 
 def pad_setting(op: Windowed) -> str:

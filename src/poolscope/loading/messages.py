@@ -22,7 +22,7 @@ _MAY_BE_AN_ERROR = re.compile(
     r"(?i)err(?:or|no)|exception|fail|must|should|expect|requir|match|invalid|compatible|not\b|n't|\bno\b|too |only"
     r"|negative|non-|got\b|given|than|differ|unrecog|unsupp|incorrect|inconsist|ambiguous|exceed|out.of|needs|but\b"
     r"|supports|[<>]= |entirely|calculated|with shape|tensor with|divisible| blob"
-    r"|_elements != |\(\w+ != \w+\)|neither|violate"
+    r"|_elements != |\(\w+ != \w+\)|neither|violate|need to|unregistered"
 )
 """Every wording and heading has one of these, so other text loads no table."""
 # Terminals wrap long lines and draw boxes round tracebacks, and a log may hold a message as an escaped string.

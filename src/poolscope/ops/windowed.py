@@ -108,6 +108,15 @@ class Windowed(Operator):
         """What it does that its plan does not show, if anything. Such an operator is neither compared nor ported."""
         return ""
 
+    @property
+    def size_period(self) -> int:
+        """The number of which a spatial size must be a multiple, where its windows alone do not show that."""
+        return 1
+
+    def overrules(self, role: Role) -> bool:
+        """Whether its other arguments keep the one that has this role from having any effect."""
+        return False
+
     def rival_shapes(self, plan: Plan) -> Mapping[str, Shape | None]:
         """The output shape in each other implementation of the same operator; `None` where it is refused."""
         return {}

@@ -52,9 +52,13 @@ class _Adaptive1d(_Adaptive):
     def layout(self, rank: int) -> Layout:
         return super().layout(rank if self.edition == "mint" else 3)
 
+    @property
+    def size_period(self) -> int:
+        return 1 if self.edition == "mint" else self.output_size
+
     def check_plan(self, plan: Plan, dtype: str | None) -> None:
         super().check_plan(plan, dtype)
-        if self.edition != "mint" and (size := plan.input_shape[-1]) and size % self.output_size:
+        if (size := plan.input_shape[-1]) and size % self.size_period:
             raise SpecError(
                 f"Axis W has size {size}, but {self.family} needs a multiple of output_size, {self.output_size}.",
                 f"Add an axis H of size 1, and use the 2-D layer with output_size=(1, {self.output_size}).",

@@ -1,15 +1,15 @@
 """What MindSpore's pools share. Each hands its work to one of a few primitives, whose rules it has."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 from poolscope.errors import SpecError
 from poolscope.geometry.axis import Padding, Rounding, Sliding
 from poolscope.geometry.plan import Layout, Plan, Role
 from poolscope.geometry.reduction import Divisor, Empty, Indexing, Nan, Reduce, Reduction
-from poolscope.inputs import SIGNED, UNSIGNED, type_name
-from poolscope.ops.arguments import Choice, shown
+from poolscope.inputs import SIGNED, UNSIGNED, integer, integers, is_list, type_name
+from poolscope.ops.arguments import Choice, PadList, PadOrder, Pair, shown
 from poolscope.ops.operator import Edition, keywords
 from poolscope.ops.pool import Pool, has_empty_end
 from poolscope.ops.windowed import refuse_empty_input, window_too_large
@@ -29,6 +29,30 @@ DATA_FORMAT = "The order of the axes. NHWC is for a GPU alone, and is refused."
 RETURN_INDICES = "Whether MindSpore also returns the indices. Here `indices(x)` gives them."
 
 _MOST_KERNEL, _MOST_STRIDE = 255, 63
+
+
+@dataclass(frozen=True)
+class Sides(PadList):
+    """One integer for every side, or two entries for each axis."""
+
+    order: PadOrder = PadOrder.BY_AXIS
+    even: bool = False
+    """One entry for each axis will do too."""
+
+    def clean(self, name: str, value: Any) -> Any:
+        return integers(name, value) if is_list(value) else integer(name, value)
+
+    def describe(self) -> str:
+        return f"an integer, or {super().describe()}{', or one for each axis' * self.even}"
+
+    def read(self, name: str, value: Any, layout: Layout) -> tuple[Pair, ...]:
+        each = (value,) * len(layout.spatial) if isinstance(value, int) else value
+        is_even = isinstance(value, int) or (self.even and len(each) == len(layout.spatial))
+        return tuple((pad, pad) for pad in each) if is_even else super().read(name, value, layout)
+
+    def write(self, pairs: Sequence[Pair], layout: Layout) -> Any:
+        sides = super().write(pairs, layout)
+        return sides[0] if len(set(sides)) == 1 else sides
 
 
 def edition(types: tuple[str, ...]) -> Mapping[str, Edition]:

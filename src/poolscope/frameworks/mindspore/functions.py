@@ -1,50 +1,20 @@
 """The functions and the primitives of `mindspore.ops` that slide a fixed window. Each needs a batch axis."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 from poolscope.frameworks.mindspore import common
-from poolscope.frameworks.mindspore.common import CEIL, COUNTED, FORMATS, MODES, SlidingPool
+from poolscope.frameworks.mindspore.common import CEIL, COUNTED, FORMATS, MODES, Sides, SlidingPool
 from poolscope.geometry.plan import Layout, Role
-from poolscope.inputs import integer, integers, is_list
 from poolscope.ops.arguments import (
     FLAG,
     Choice,
     Integer,
     OneInteger,
-    PadList,
-    PadOrder,
     PadPerAxis,
-    Pair,
     PerAxis,
     argument,
 )
-
-
-@dataclass(frozen=True)
-class _Sides(PadList):
-    """One integer for every side, or two entries for each axis."""
-
-    order: PadOrder = PadOrder.BY_AXIS
-    even: bool = False
-    """One entry for each axis will do too."""
-
-    def clean(self, name: str, value: Any) -> Any:
-        return integers(name, value) if is_list(value) else integer(name, value)
-
-    def describe(self) -> str:
-        return f"an integer, or {super().describe()}{', or one for each axis' * self.even}"
-
-    def read(self, name: str, value: Any, layout: Layout) -> tuple[Pair, ...]:
-        each = (value,) * len(layout.spatial) if isinstance(value, int) else value
-        is_even = isinstance(value, int) or (self.even and len(each) == len(layout.spatial))
-        return tuple((pad, pad) for pad in each) if is_even else super().read(name, value, layout)
-
-    def write(self, pairs: Sequence[Pair], layout: Layout) -> Any:
-        sides = super().write(pairs, layout)
-        return sides[0] if len(set(sides)) == 1 else sides
-
 
 _EACH = PerAxis(scalar=True)
 _EVEN = PadPerAxis(replace(_EACH, least=0))
@@ -91,7 +61,7 @@ class _Average(SlidingPool):
 
     kernel_size: int | Sequence[int] = argument(_EACH, common.KERNEL_SIZE, Role.KERNEL, default=1)
     stride: int | Sequence[int] = argument(_EACH, common.STRIDE, Role.STRIDE, default=1)
-    padding: int | Sequence[int] = argument(_Sides(), _PADDING, Role.PADS, default=0)
+    padding: int | Sequence[int] = argument(Sides(), _PADDING, Role.PADS, default=0)
     ceil_mode: bool = argument(CEIL, common.CEIL_MODE, Role.ROUNDING, default=False)
     count_include_pad: bool = argument(COUNTED, common.COUNT_INCLUDE_PAD, Role.DIVISOR, default=True)
 
@@ -140,7 +110,7 @@ class MaxPool3D(_Primitive):
     """The primitive for the maximum of each window, on (N, C, D, H, W)."""
 
     pad_mode: str = argument(MODES, _PAD_MODE, Role.PADDING, default="valid")
-    pad_list: int | Sequence[int] = argument(_Sides(even=True), _PADDING, Role.PADS, default=0)
+    pad_list: int | Sequence[int] = argument(Sides(even=True), _PADDING, Role.PADS, default=0)
     ceil_mode: bool | None = argument(
         CEIL, f'{common.CEIL_MODE} Even `False` needs `pad_mode="pad"`.', Role.ROUNDING, default=None
     )
@@ -155,7 +125,7 @@ class AvgPool3D(_Primitive):
     """The primitive for the mean of each window, on (N, C, D, H, W)."""
 
     pad_mode: str = argument(MODES, _PAD_MODE, Role.PADDING, default="valid")
-    pad: int | Sequence[int] = argument(_Sides(), _PADDING, Role.PADS, default=0)
+    pad: int | Sequence[int] = argument(Sides(), _PADDING, Role.PADS, default=0)
     ceil_mode: bool = argument(CEIL, common.CEIL_MODE, Role.ROUNDING, default=False)
     count_include_pad: bool = argument(COUNTED, common.COUNT_INCLUDE_PAD, Role.DIVISOR, default=True)
     divisor_override: int = argument(Integer(), _DIVISOR, default=0)

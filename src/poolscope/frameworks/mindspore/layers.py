@@ -84,6 +84,9 @@ class _Average(_Layer):
         is_plain = self.pad_mode != "pad" and self.args.keys() <= {"kernel_size", "stride", "pad_mode"}
         return "AvgPool" if is_plain and self.spatial_ranks[0] < 3 else "AvgPool3D"
 
+    def overrules(self, role: Role) -> bool:
+        return role is Role.DIVISOR and self.primitive == "AvgPool"
+
     def notes(self, plan: Plan, dtype: str | None) -> Iterator[str]:
         if self.primitive == "AvgPool" and any(any(axis.pads) for axis in plan.sliding):
             yield 'With "same" alone, the divisor leaves the padding out, though count_include_pad is True.'

@@ -110,6 +110,8 @@ class MindSporeReader(Reader):
     def operator(
         self, callee: str, args: Sequence[Any] = (), keywords: Mapping[str, Any] = {}, opset: int | None = None
     ) -> Operator:
+        # Its averages call their input so.
+        keywords = {name: it for name, it in keywords.items() if name != "input_x" or "avg_pool" not in callee}
         mode = keywords.get("pad_mode")
         if callee.isidentifier() and isinstance(mode, Expression) and mode.text in ("VALID", "SAME", "PAD"):
             return self._printed(callee, args, keywords, mode.text)

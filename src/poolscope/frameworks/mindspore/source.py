@@ -8,12 +8,13 @@ from typing import Any
 
 from poolscope.errors import SpecError, quote
 from poolscope.frameworks.mindspore import FRAMEWORK
+from poolscope.frameworks.mindspore.common import MODES, Sides
 from poolscope.geometry.axis import Padding
 from poolscope.geometry.plan import Layout, Role
 from poolscope.geometry.upsampling import Coordinates, Interpolation, Resampled, Transposed
 from poolscope.models import indexing, operators
 from poolscope.models.tensors import UnknownShape
-from poolscope.ops.arguments import FLAG, Choice, Integer, PadList, PadOrder, Pair, PerAxis, argument, shown
+from poolscope.ops.arguments import FLAG, Choice, Integer, PerAxis, argument, shown
 from poolscope.ops.convolution import ConvTranspose
 from poolscope.ops.operator import Operator
 from poolscope.reading.python.layered import arrays, modules, windows
@@ -28,27 +29,12 @@ from poolscope.reading.python.standard import first, ignore
 from poolscope.reading.python.tensors import Recorder, Symbol
 from poolscope.reading.python.values import Class, Instance, Native
 
-_MODES = {"same": Padding.SAME_UPPER, "valid": Padding.VALID, "pad": Padding.EXPLICIT}
 _RESIZES = {**windows.INTERPOLATIONS, "nearest-exact": Interpolation.ROUND_UP}
 
 
-class _Sides(PadList):
-    """One integer for every side, or else top, bottom, left and right."""
-
-    def clean(self, name: str, value: Any) -> Any:
-        return windows.EACH.clean(name, value)
-
-    def read(self, name: str, value: Any, layout: Layout) -> tuple[Pair, ...]:
-        return super().read(name, (value,) * 2 * len(layout.spatial) if isinstance(value, int) else value, layout)
-
-    def write(self, pairs: Sequence[Pair], layout: Layout) -> Any:
-        sides = super().write(pairs, layout)
-        return sides[0] if len(set(sides)) == 1 else sides
-
-
 class _Convolution(windows.Convolution):
-    pad_mode: str = argument(Choice(_MODES, any_case=True), "How it is padded.", Role.PADDING, default="same")
-    padding: int | Sequence[int] = argument(_Sides(PadOrder.BY_AXIS), 'With "pad" only.', Role.PADS, default=0)
+    pad_mode: str = argument(MODES, "How it is padded.", Role.PADDING, default="same")
+    padding: int | Sequence[int] = argument(Sides(), 'With "pad" only.', Role.PADS, default=0)
     group: int = argument(Integer(), "How many groups the channels are split into.", Role.GROUPS, default=1)
 
     def check_arguments(self) -> None:

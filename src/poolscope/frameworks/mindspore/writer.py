@@ -2,7 +2,7 @@
 
 from poolscope.frameworks.mindspore.common import SlidingPool
 from poolscope.ops.windowed import Windowed
-from poolscope.writing import EVERY_STAGE, Library, Pad, Recipe, Writer, padding_keyword
+from poolscope.writing import EVERY_STAGE, Library, Pad, Recipe, RestoreInfinity, Writer, padding_keyword
 
 
 def _pad(recipe: Recipe, pad: Pad) -> str:
@@ -11,6 +11,9 @@ def _pad(recipe: Recipe, pad: Pad) -> str:
 
 
 def _call(recipe: Recipe, op: Windowed) -> str:
+    if recipe.dtype == "float64" and any(isinstance(stage, RestoreInfinity) for stage in recipe.stages):
+        # The plain kernels start from float32's lowest value, and twice that is finite here. These start from -inf.
+        op = op.replace(pad_mode="pad", dilation=op.args.get("dilation", (1,) * op.spatial_ranks[0]))
     return op.native_call().removeprefix("mindspore.")
 
 
