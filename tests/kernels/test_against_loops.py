@@ -104,7 +104,7 @@ def test_averages_of_integers(draw):
     for _ in range(CASES):
         rules = {"integer_rounding": draw.choice(list(IntegerRounding))}
         dtype = draw.choice(INTEGERS)
-        if rules["integer_rounding"] is IntegerRounding.FIXED_POINT:
+        if rules["integer_rounding"] in (IntegerRounding.FIXED_POINT, IntegerRounding.TWICE):
             rules["divisor"] = draw.choice(list(Divisor))
         if dtype is np.int8:
             rules["zero_points"] = (draw.randint(-128, 127), draw.randint(-128, 127))

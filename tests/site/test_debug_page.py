@@ -8,6 +8,7 @@ from poolscope.scenes.debug.examples import EXAMPLES
 from support.browser import drop, status
 from support.debug_box import ERROR, NET, OPENVINO, TWO_NETS, keras_file, notebook
 from support.networks import unet
+from tools.conformance import litert_models
 
 
 @pytest.fixture
@@ -93,6 +94,8 @@ def test_files_are_read_and_no_request_carries_any_of_them(page, site, site_fold
     expect(box).to_contain_text("halves 87 to 43")
     drop(box, "net.xml", OPENVINO.encode())
     expect(status(box)).to_contain_text("(1, 1, 9, 9) gives (1, 1, 4, 4)")
+    drop(box, "net.tflite", (litert_models.FOLDER / "classifier-int8.tflite").read_bytes())
+    expect(status(box)).to_contain_text("(None, 12, 12, 1) gives (None, 8)")
     pool = 'layer { type: "Pooling" bottom: "x" top: "y" pooling_param { kernel_size: 2 stride: 2 } }'
     drop(box, "deploy.prototxt", f'input: "x" input_shape {{ dim: [1, 1, 9, 9] }} {pool}'.encode())
     expect(status(box)).to_contain_text("(1, 1, 9, 9) gives (1, 1, 5, 5)")

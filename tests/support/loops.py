@@ -112,6 +112,11 @@ def _integer_mean(rule, values, divisor, limits):
         case IntegerRounding.FIXED_POINT if divisor:
             scale = 2 ** math.ceil(math.log2(divisor))
             mean = math.floor(Fraction(total * ((2**30 + 1) * scale // divisor), 2**30 * scale) + Fraction(1, 2))
+        case IntegerRounding.TWICE if divisor:
+            scale = 2 ** math.floor(math.log2(divisor))
+            finer = Fraction(total * (2**30 * scale // divisor), 2**30) / min(2, scale)
+            mean = Fraction(math.floor(finer + Fraction(1, 2)), max(1, scale // 2))
+            mean = math.trunc(mean + Fraction(1 if mean > 0 else -1, 2))
     return min(max(mean + rule.zero_points[1], limits.min), limits.max)
 
 

@@ -52,6 +52,9 @@ def quantisation(family: type[Operator], *tensors: tuple[float, int]) -> dict[st
 class _Quantized(Pool):
     """A pool whose integer cells may stand for `scale × (cell − zero_point)`."""
 
+    def native_call(self) -> str:
+        return f"tflite.{super().native_call()}"
+
     def check_arguments(self) -> None:
         for name, value in self.args.items():
             if name.endswith("scale") and not _SCALES[0] <= value <= _SCALES[1]:
