@@ -42,7 +42,7 @@ def unconverted_pool(_: Terms, word: str = "") -> Meaning:
     if word in ("same", "valid"):
         sentence = "LiteRT's pools take float32 or quantised input, and slide only along H and W. This one does not."
         fix = "Cast to float32 first. To pool the batch or the channels, transpose that axis to W."
-        return Meaning(("dtype", "layout"), sentence, (), fix)
+        return Meaning(("dtype",), sentence, (), fix)
     others = "" if word else " Nor do they take integers or float64, or slide along the channels."
     sentence = f"LiteRT's pools take no explicit padding.{others}"
     code = 'ps.port(layer, to="litert", shape=shape)'
