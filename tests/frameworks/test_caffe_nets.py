@@ -6,6 +6,8 @@ import re
 import pytest
 
 import poolscope as ps
+from poolscope.scenes import kinds
+from poolscope.scenes.model.graph import windows_of
 from tools.conformance.caffe_nets import fault
 from tools.conformance.record import recorded
 
@@ -123,6 +125,23 @@ def test_it_stops_by_name(text, name, is_failure, words):
     assert (stop.name, stop.is_failure) == (name, is_failure) and words in str(stop.error)
 
 
+@pytest.mark.parametrize(
+    ("kind", "shapes", "runs"),
+    [
+        ("HingeLoss", [(4, 3, 2, 2), (4, 2)], True),
+        ("HingeLoss", [(4, 3), (5,)], False),
+        ("MultinomialLogisticLoss", [(4, 3, 2, 2), (4, 1)], True),
+        ("MultinomialLogisticLoss", [(4, 3), (4, 3)], False),
+        ("ContrastiveLoss", [(4, 3), (4, 3, 1, 1), (4,)], True),
+        ("ContrastiveLoss", [(4, 3), (4, 2), (4,)], False),
+        ("ContrastiveLoss", [(4, 3, 2, 2), (4, 3, 2, 2), (4,)], False),
+    ],
+)
+def test_the_losses_with_a_label_for_each_sample(kind, shapes, runs):
+    inputs = "".join(f'input: "x{at}" input_shape {{ dim: {list(it)} }}\n' for at, it in enumerate(shapes))
+    assert ps.trace(inputs + layer("loss", kind, *(f"x{at}" for at in range(len(shapes))))).ok == runs
+
+
 def test_two_oddities_of_caffe_s():
     assert ps.trace(layer("p", "PReLU", "x"), (2, 2, 4, 12, 10)).causes == ["rank"]
     flatten = layer("f", "Flatten", "x", more="flatten_param { axis: 3 end_axis: 2 }")
@@ -166,6 +185,13 @@ def test_a_port_is_compared_and_audited():
     assert found.causes[0] == "rounding" and "Pooling (pool, line 17)" in found.headline
     assert not ps.compare(NET.replace('"ReLU"', '"TanH"'), PORT.format(", ceil_mode=True")).ok
     assert ps.audit(NET, target="keras").pools == ("pool",)
+
+
+def test_a_pool_opens_in_the_explorer_and_a_convolution_offers_no_dead_link():
+    assert [it.name for it in ps.trace(NET).layers if windows_of(it)] == ["pool"]
+    assert kinds.start(ps.compare(NET, PORT.format("")))[0]["kind"] == "compare"
+    with pytest.raises(ps.SpecError, match="has no explorer"):
+        kinds.start(ps.compare(NET.replace("pad: 1", "pad: 2"), PORT.format("")))
 
 
 def test_damaged_text_gives_an_answer_or_a_refusal():

@@ -21,6 +21,11 @@ def record_of(op: Operator | type[Operator]) -> Framework:
     return FRAMEWORKS[framework_of(op)]
 
 
+def is_named(op: Operator) -> bool:
+    """Whether `op` builds it, so that a link can hold it. Some are only ever layers of a traced model."""
+    return framework_of(op) in FRAMEWORKS and op.family in record_of(op).operators
+
+
 def frameworks_for(thing: Any) -> list[Framework]:
     """Those that a live object, or a list of them, may belong to: all, unless its classes are a framework's own."""
     kinds = set(map(type, thing)) if type(thing) in (list, tuple) else {type(thing)}

@@ -287,6 +287,20 @@ def _loss(it: Use) -> list[Tensor]:
     return [loss, it.add(Inferred((x.shape[it.axis()],)) if kind == "Accuracy" else Keep().applying("softmax"), x)]
 
 
+def _loss_by_sample(it: Use) -> Tensor:
+    """One whose label is a number for each sample. A HingeLoss reads no further, however many there are."""
+    kind, (x, *others) = it.spec.kind, it.inputs
+    operators.match(x.dims[:1], *(each.dims[:1] for each in others[:1]))
+    features = cell_count(x.shape[1:2])
+    wanted = {"MultinomialLogisticLoss": [None, 1], "ContrastiveLoss": [features, features, 1]}.get(kind, [])
+    for each, count in zip(it.inputs, wanted, strict=False) if len(it.inputs) == len(wanted) else ():
+        if count and (cell_count(each.shape[1:]) not in (None, count) or set(each.shape[2:]) - {1, None}):
+            problem = f"It takes {counted(count, 'number')} a sample, on axis 1, but gets {each.shape}."
+            raise SpecError(problem, "Put an InnerProduct or a Flatten before it.", cause="upstream-size")
+    it.refuse_volumes()
+    return it.add(own.Loss(), x)
+
+
 _CONVOLUTION = (
     "convolution_param num_output bias_term pad kernel_size stride dilation pad_h pad_w kernel_h kernel_w stride_h "
     "stride_w group weight_filler bias_filler engine axis force_nd_im2col"
@@ -297,6 +311,9 @@ LOSSES = {
     "Accuracy": Row(_loss, "accuracy_param top_k axis ignore_label", (2, 2), (1, 2)),
     "EuclideanLoss": Row(_loss, "", (2, 2), (0, 1)),
     "SigmoidCrossEntropyLoss": Row(_loss, "", (2, 2), (0, 1)),
+    "HingeLoss": Row(_loss_by_sample, "", (2, 2), (0, 1)),
+    "MultinomialLogisticLoss": Row(_loss_by_sample, "", (2, 2), (0, 1)),
+    "ContrastiveLoss": Row(_loss_by_sample, "", (3, 3), (0, 1)),
 }
 ROWS = {
     "Pooling": Row(_pooling, "pooling_param", tops=(1, 2)),

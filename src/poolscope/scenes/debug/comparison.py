@@ -11,13 +11,14 @@ from poolscope.debug.padded import Extents, PaddedOp
 from poolscope.drawing.scene import Block, Code, Control, Pictures, Point, Prose, Scene, State, Status
 from poolscope.drawing.states import refuse_unknown
 from poolscope.errors import SpecError
+from poolscope.frameworks.registry import FRAMEWORKS, is_named
 from poolscope.geometry.axis import Sliding
 from poolscope.geometry.numbers import Number, Position
 from poolscope.geometry.plan import Plan, Role
 from poolscope.inputs import as_shape, integer
 from poolscope.ops import spelling
 from poolscope.ops.convolution import Unpool
-from poolscope.ops.operator import keywords
+from poolscope.ops.operator import framework_of, keywords
 from poolscope.ops.pad import ArrayPad
 from poolscope.scenes.operator.extras import counterpart, differs
 from poolscope.scenes.operator.nonpool_pictures import drawing_of
@@ -49,6 +50,8 @@ def start(comparison: "Comparison | ModelComparison", *inputs: object, **options
         layers, dtype, extents = windows.layers, None, windows.extents
     else:
         raise SpecError("These models' first difference, if any, is not in two layers' windows.", "Print the answer.")
+    if unnamed := [it.op.family for it in layers if framework_of(it.op) in FRAMEWORKS and not is_named(it.op)]:
+        raise SpecError(f"{unnamed[0]} is followed in a model, but has no explorer.", "Print the answer.")
     (a, b), shape = map(_as_text, layers), layers[0].shape(extents)
     sample = "negative" if "pad-value" in comparison.causes else "mixed"
     return {"a": a, "b": b, "shape": list(shape), "dtype": dtype or "", "sample": sample, **options}, None

@@ -8,7 +8,7 @@ from textwrap import wrap
 
 from poolscope.drawing.scene import Arrow, Block, Box, Change, Control, Controls, Network, State, opening
 from poolscope.errors import SpecError, counted
-from poolscope.frameworks.registry import FRAMEWORKS
+from poolscope.frameworks.registry import is_named
 from poolscope.geometry.axis import Sliding
 from poolscope.geometry.upsampling import Transposed
 from poolscope.inputs import Shape
@@ -18,7 +18,6 @@ from poolscope.models.forward import Layer, Stop
 from poolscope.models.operators import Input
 from poolscope.models.tensors import SizeMismatch, times
 from poolscope.models.trace import Trace
-from poolscope.ops.operator import framework_of
 from poolscope.ops.pad import Pad
 from poolscope.ops.windowed import Windowed
 from poolscope.scenes import kinds
@@ -73,9 +72,8 @@ def windows_of(layer: Layer) -> Change | None:
 
 @lru_cache(maxsize=256)
 def _opening(op: Windowed, shape: Shape) -> Change | None:
-    """A few operators, such as that of `tf.pad`, belong to no framework, and so no link can name them."""
     with suppress(SpecError):
-        return opening(kinds.start(op, shape)[0]) if framework_of(op) in FRAMEWORKS else None
+        return opening(kinds.start(op, shape)[0]) if is_named(op) else None
     return None
 
 
