@@ -1,4 +1,4 @@
-"""The source of Paddle, MindSpore and MLX, read with none of them: against what the real ones made of the same text."""
+"""The source of Paddle, MindSpore, MLX and Flax, read with none of them: against what the real ones made of it."""
 
 import re
 import subprocess
@@ -47,7 +47,7 @@ def net(name, is_imported=True):
     return f"from {name} import nn\n" * is_imported + _NET.format(**parts)
 
 
-@pytest.mark.parametrize("name", layered_sources.NAMES)
+@pytest.mark.parametrize("name", layered_sources.RECORDED)
 def test_each_call_gives_what_the_framework_gave_or_fails_on_its_line(name):
     for (body, text, is_followed), case in zip(layered_sources.sources(name), recorded(f"sources/{name}"), strict=True):
         assert body == case["forward"], "The recording is out of date."

@@ -54,8 +54,11 @@ def record_nets(name):
 def record_sources(name):
     if name == "torch":
         _write("sources/torch", models.load(name).CHECKED_AGAINST, map(_compact, torch_sources.cases()))
-    elif name in layered_sources.NAMES:
-        for kind, cases in (("sources", layered_sources.cases), ("printed", layered_sources.print_outs)):
+    for kind, names, cases in (
+        ("sources", layered_sources.RECORDED, layered_sources.cases),
+        ("printed", layered_sources.NAMES, layered_sources.print_outs),
+    ):
+        if name in names:
             _write(f"{kind}/{name}", layered_sources.checked_against(name), map(_compact, cases(name)))
 
 

@@ -14,7 +14,7 @@ from poolscope.geometry.mistakes import Mistake
 from poolscope.geometry.numbers import written
 from poolscope.geometry.plan import Role, is_spatial
 from poolscope.geometry.upsampling import Channels, Resampled, Transposed
-from poolscope.ops.arguments import Pads, as_written
+from poolscope.ops.arguments import Pads
 from poolscope.ops.operator import keywords
 from poolscope.ops.windowed import Windowed
 
@@ -28,7 +28,7 @@ _SIDES = {"D": ("front", "back"), "H": ("top", "bottom"), "W": ("left", "right")
 
 def settings(op: Windowed, names: Iterable[str]) -> str:
     """These arguments as the user would write them."""
-    return listing((f"`{text}`" for text in keywords({name: as_written(getattr(op, name)) for name in names})), "and")
+    return listing((f"`{text}`" for text in keywords({name: op.written(name) for name in names})), "and")
 
 
 def is_defaulted(op: Windowed, role: Role) -> bool:

@@ -178,6 +178,10 @@ class Operator(_Declared):
         values = {name: getattr(self, name) for name in self.arguments}
         return {name: as_written(value) for name, value in values.items() if value != self.arguments[name].default}
 
+    def written(self, name: str) -> Any:
+        """An argument as its framework's code must have it."""
+        return as_written(getattr(self, name))
+
     def replace(self, **changes: Any) -> Self:
         """The same operator with other arguments, or another `edition`."""
         return type(self)(**{"edition": self.edition, **self.args, **changes})

@@ -91,8 +91,9 @@ def answer(call):
     return Answer.of(y, gradient=gradient if np.isfinite(y).all() else None)
 
 
-def _reduced(x, computation, divide_by=1, **args):
-    y = jax.lax.reduce_window(x, computation=getattr(jax.lax, computation), **args)
+def _reduced(x, init_value, computation, divide_by=1, **args):
+    start = np.asarray(init_value, x.dtype) if math.isfinite(init_value) else init_value
+    y = jax.lax.reduce_window(x, start, getattr(jax.lax, computation), **args)
     return y if divide_by == 1 else y / divide_by
 
 

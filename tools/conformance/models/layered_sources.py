@@ -1,11 +1,12 @@
 """The same as `torch_sources`, for the other frameworks whose models are classes of layers, and with random windows."""
 
 import random
+from functools import partial
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
-from tools.conformance.models import torch_sources
+from tools.conformance.models import flax_sources, torch_sources
 from tools.corpus import Outcome
 
 _HEADS = {
@@ -30,6 +31,8 @@ class Net(nn.{}):
 {{}}
 """
 NAMES = tuple(_HEADS)
+RECORDED = (*NAMES, "flax")
+"""With the one that has a model of its own, in `flax_sources`."""
 DRAWS = 60
 
 
@@ -38,7 +41,7 @@ def checked_against(name):
 
 
 def shapes(name):
-    return ([2, 6, 8, 4], [1, 7, 9, 4]) if name == "mlx" else torch_sources.SHAPES[:2]
+    return ([2, 6, 8, 4], [1, 7, 9, 4]) if name in ("mlx", "flax") else torch_sources.SHAPES[:2]
 
 
 def _window(name, rng):
@@ -73,16 +76,17 @@ def _window(name, rng):
 
 
 def sources(name, draws=DRAWS):
-    model, rng = _MODEL.format(*_HEADS[name]), random.Random(0)
+    model, rng = flax_sources.MODEL if name == "flax" else _MODEL.format(*_HEADS[name]), random.Random(0)
+    window = flax_sources.window if name == "flax" else partial(_window, name)
     yield from torch_sources.sources(Path(__file__).with_name(f"{name}_sources.txt"), model)
-    for body in (f"return {_window(name, rng)}(x)" for _ in range(draws)):
-        yield body, model.format("", " " * 8 + body), True
+    for body in (f"return {window(rng)}(x)" for _ in range(draws)):
+        yield body, model.format(" " * 8 + "pass", " " * 8 + body), True
 
 
 def cases(name, draws=DRAWS):
     driver = import_module(f"tools.corpus.{name}")
     for body, text, _ in sources(name, draws):
-        exec(text, names := {})
+        exec(text, names := {"__name__": "__main__"})
         yield {"forward": body, "outcomes": [vars(_useful(driver.run(names["Net"], [it]))) for it in shapes(name)]}
 
 

@@ -305,7 +305,7 @@ class Outline:
             return self._join(layer, given, CONCATENATION, op.axis % len(shape)) if given[1:] else given[0]
         if all((it.step, it.axes, it.shape) == (given[0].step, given[0].axes, shape) for it in given):
             if not given[1:]:  # Arithmetic with constants.
-                return self._through(given[0], function, layer)
+                return self._averaged(layer, given[0]) or self._through(given[0], function, layer)
             if not any(it.padded for it in given):
                 functions = rejoined([it.functions for it in given], function, layer)
                 return replace(given[0], functions=functions, is_non_negative=False)
@@ -314,6 +314,21 @@ class Outline:
             if given[1:] and function in effects.JOINS
             else self._opaque(layer, given)
         )
+
+    def _averaged(self, layer: Layer, flow: Flow) -> Flow | None:
+        """A sum over windows that is then divided by a whole number is one pool."""
+        step, (factor, offset) = flow.step, layer.operator.numbers or (0, 0)
+        if not (step.windows and step.layer and isinstance(step.windows.op, Pool) and not offset and 1e-9 < factor < 1):
+            return None
+        is_next = self._readers[step.layer.name] == 1 and not (flow.functions or flow.padded or flow.reshape)
+        if (
+            not is_next
+            or 1 / round(1 / factor) != factor
+            or not (mean := step.windows.op.divided_by(round(1 / factor)))
+        ):
+            return None
+        step.windows, step.folded = replace(step.windows, op=mean), (*step.folded, layer)
+        return flow
 
     def _join(self, layer: Layer, given: Sequence[Flow], function: str, along: int | None = None) -> Flow:
         given, shape = list(map(self._settled, given)), layer.output_shape

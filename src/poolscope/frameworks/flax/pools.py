@@ -13,7 +13,7 @@ from poolscope.geometry.reduction import Divisor, Reduce, Reduction
 from poolscope.inputs import FLOATS, SIGNED, UNSIGNED, Shape, is_list
 from poolscope.limits import MAX_RANK
 from poolscope.ops.arguments import Choice, Integer, Integers, Number, Pair, PerAxis, argument, shown
-from poolscope.ops.operator import Edition, literal
+from poolscope.ops.operator import Edition, keywords
 from poolscope.ops.pool import Pool, has_empty_end
 
 __all__ = ["avg_pool", "max_pool", "reduce_window"]
@@ -57,9 +57,12 @@ class _OnJax(Pool):
     def check_plan(self, plan: Plan, dtype: str | None) -> None:
         """A window that does not fit is no error."""
 
+    def written(self, name: str) -> Any:
+        """With tuples, since Flax takes no list."""
+        return getattr(self, name)
+
     def _keywords(self, *without: str) -> list[str]:
-        """Its arguments with tuples, since Flax takes no list."""
-        return [f"{name}={literal(getattr(self, name))}" for name in self.args if name not in without]
+        return keywords({name: self.written(name) for name in self.args if name not in without})
 
     def notes(self, plan: Plan, dtype: str | None) -> Iterator[str]:
         if any(axis.output_size == 0 for axis in plan.sliding):
@@ -238,7 +241,11 @@ class reduce_window(_OnJax):
         super().check_arguments()
 
     def divided_by(self, number: int) -> Self | None:
-        return self.replace(divide_by=number).assuming(*self.assumed) if self.reduce is Reduce.AVERAGE else None
+        return (
+            self.replace(divide_by=self.divide_by * number).assuming(*self.assumed)
+            if self.reduce is Reduce.AVERAGE
+            else None
+        )
 
     def native_call(self) -> str:
         start = "-jax.numpy.inf" if self.reduce is Reduce.MAX else "0.0"

@@ -26,7 +26,13 @@ def _reduce_window(named: dict[str, Any]) -> Operator:
         if not named["computation"]:
             problem = f"The computation of reduce_window is {quote(text)}, and poolscope has no rule for it."
             raise UnknownShape(problem, "It reads lax.max and lax.add.", cause="reduction")
-    return build(reduce_window, named)
+    try:
+        return build(reduce_window, named)
+    except SpecError as error:
+        # JAX runs these, so a trace must not call them failures.
+        if error.cause not in ("pad-value", "dilation"):
+            raise
+        raise UnknownShape(error.problem, error.mend, cause=error.cause) from None
 
 
 def _min_pool(named: dict[str, Any]) -> NoReturn:

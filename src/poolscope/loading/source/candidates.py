@@ -8,6 +8,7 @@ from typing import Any
 from poolscope.errors import Needed, SpecError, quote, short_listing
 from poolscope.loading.source.script import Script, is_layer, unfollowed
 from poolscope.reading.python.pastes import parsed
+from poolscope.reading.python.records import required_fields
 from poolscope.reading.python.tensors import Symbol, leaves
 from poolscope.reading.python.values import Class, Function, Instance, Unknown
 
@@ -178,4 +179,6 @@ def candidates(run: Script) -> list[str]:
 
 def _required(maker: object) -> list[str]:
     function = maker.find("__init__") if isinstance(maker, Class) else maker
-    return function.required[function is not maker :] if isinstance(function, Function) else []
+    if isinstance(function, Function):
+        return function.required[function is not maker :]
+    return required_fields(maker) if isinstance(maker, Class) else []

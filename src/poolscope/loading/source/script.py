@@ -28,6 +28,7 @@ from poolscope.reading.python.values import (
     Function,
     Instance,
     Module,
+    Native,
     Partial,
     PastLimit,
     Raised,
@@ -204,6 +205,8 @@ class Script(Recorder):
         if isinstance(callee, Instance) and is_layer(callee):  # An array that a layer is given may be the input.
             tensor = self.main_library.tensor
             args = tuple(self.as_symbol(tensor, it) if getattr(it, "cls", None) is ARRAY else it for it in args)
+        if isinstance(callee, Partial) and isinstance(callee.function, Native) and callee.function.only_forwards:
+            return self.computed(callee.function.function, self, *callee.args, *args, **callee.keywords, **keywords)
         before, count = len(self.built), len(self.instances)
         if isinstance(owner, Instance) and (library := self.library_of(owner)):
             is_applied = owner is callee or getattr(callee.function, "name", "").endswith(library.method)

@@ -23,7 +23,12 @@ def _fields(cls: Class) -> list[str]:
     return list(dict.fromkeys(name for ancestor in records for name in ancestor.fields))
 
 
-def _set_fields(run: Runtime, instance: Instance, /, *args: Any, **keywords: Any) -> None:
+def required_fields(cls: Class) -> list[str]:
+    """Those of a dataclass that have no default."""
+    return [name for name in _fields(cls) if cls.find(name) is MISSING]
+
+
+def set_fields(run: Runtime, instance: Instance, /, *args: Any, **keywords: Any) -> None:
     names = _fields(instance.cls)
     taken = [it for it in names if getattr(instance.cls.find(it), "kind", "") != "preset"]
     given = dict(zip(taken, args, strict=False)) | keywords
@@ -42,7 +47,7 @@ def _dataclass(run: Runtime, cls: Any = None, /, **options: Any) -> Any:
     if cls is None:
         return Native("dataclass", partial(_dataclass, **options))
     if run.known(cls).line:
-        cls.attributes.setdefault("__init__", Native("__init__", _set_fields))
+        cls.attributes.setdefault("__init__", Native("__init__", set_fields))
         cls.attributes[_RECORD] = Unknown("It describes a dataclass's fields.", run.line)
         if run.truth(options.get("eq", True)):
             cls.attributes.setdefault("__eq__", Native("__eq__", _has_same_fields))
@@ -88,7 +93,7 @@ def _member(run: Runtime, cls: Class, value: Any) -> Any:
 NAMED_TUPLE = Class.native(
     "NamedTuple",
     {
-        "__init__": _set_fields,
+        "__init__": set_fields,
         "__iter__": _values,
         "__eq__": _has_same_fields,
         "__len__": lambda run, instance: len(instance.attributes),

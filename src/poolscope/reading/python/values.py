@@ -153,6 +153,8 @@ class Native:
     function: Callable[..., Any]
     instances: type | tuple[type, ...] = ()
     """The plain data that `isinstance` finds to be of it, if it is a type."""
+    only_forwards: bool = False
+    """Whether it is a method that calls its instance with some of its arguments. That call is the one that counts."""
 
     def __repr__(self) -> str:
         return self.name
