@@ -183,3 +183,16 @@ def test_the_program_s_own_modules_are_followed_as_text():
         "net_sizes": file("WIDTH = 8", package="net"),
     }
     assert result("import net\nfrom net import double\nr = double(), net.sizes.WIDTH", **modules) == (16, 8)
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("c = E({'a': {'k': 3}, 'l': [{'s': 2}]}); c.b = E(); c.b.n = 4; r = c.a.k, c.l[0].s, c['b']['n']", (3, 2, 4)),
+        ("m = E(k=1); c = E(m=m, l=[m]); m.k = 2; r = c.m.k, c.l[0].k", (2, 1)),
+        ("class C(E): k = 3\nr = C().get('k', 1)", 3),
+    ],
+)
+def test_settings_in_an_easy_dict(text, value):
+    """The values are those that the real package gives."""
+    assert result(f"from easydict import EasyDict as E\n{text}") == value

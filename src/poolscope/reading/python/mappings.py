@@ -52,7 +52,7 @@ DICT = Class.native("dict", _METHODS, HAS_ENTRIES)
 def _easy(run: Runtime, value: Any) -> Any:
     run.spend(1)
     if isinstance(value, list | tuple):
-        return type(value)(_easy(run, it) if isinstance(it, dict) else it for it in run.items(value))
+        return type(value)(_easy(run, entries(it)) if isinstance(entries(it), dict) else it for it in run.items(value))
     return run.call(EASY_DICT, value) if isinstance(value, dict) else value
 
 
@@ -61,16 +61,28 @@ def _set_easy(run: Runtime, mapping: Instance, key: Any, value: Any) -> None:
 
 
 def _update_easy(run: Runtime, mapping: Instance, given: Any = (), /, **keywords: Any) -> None:
-    mapping.attributes = _held(run, mapping)
     added: dict[Any, Any] = {}
     run.methods[dict, "update"](run, added, given or (), **keywords)
     for key, value in added.items():
         _set_easy(run, mapping, key, value)
 
 
+def _start_easy(run: Runtime, mapping: Instance, /, *args: Any, **keywords: Any) -> None:
+    mapping.attributes = _held(run, mapping)
+    _update_easy(run, mapping, *args, **keywords)
+    for name in mapping.cls.attributes if mapping.cls.line else ():
+        if not name.startswith("__"):
+            _set_easy(run, mapping, name, run.attribute(mapping, name))
+
+
 EASY_DICT = Class.native(
     "EasyDict",
-    {"__init__": _update_easy, "update": _update_easy, "__setattr__": _set_easy, "__setitem__": _set_easy},
+    {
+        "__init__": _start_easy,
+        "update": _update_easy,
+        **dict.fromkeys(("__setattr__", "__setitem__"), _set_easy),
+        **dict.fromkeys(("__delitem__", "clear"), lambda run, *_: run.give_up("It deletes an entry of an EasyDict.")),
+    },
     DICT,
 )
 """That of the package `easydict`, which makes another of each dict that it is given."""
