@@ -103,3 +103,19 @@ def test_a_port_to_a_1d_adaptive_pool_holds_at_the_multiples_alone():
 def test_compare_does_not_credit_an_argument_that_same_overrules():
     found = ps.compare(ps.torch.avg_pool2d(3, 1, 1), ms.AvgPool2d(3, 1, "same"), (1, 1, 6, 6))
     assert "only input cells (`count_include_pad=True`, which has no effect here)" in str(found)
+
+
+@pytest.mark.parametrize(
+    ("pool", "features", "size", "is_blamed"),
+    [
+        ("nn.MaxPool2d(2)", 48, 8, True),
+        ("nn.MaxPool2d(2)", 50, 8, False),
+        ("nn.MaxPool2d(2, pad_mode='same')", 48, 8, False),
+        ("nn.AvgPool2d(7)", 3, 8, False),
+    ],
+)
+def test_the_default_stride_is_blamed_only_if_the_model_runs_with_another(pool, features, size, is_blamed):
+    model = f"{IMPORTS}net = nn.SequentialCell([{pool}, nn.Flatten(), nn.Dense({features}, 10)])"
+    found = ps.diagnose(model, (1, 3, size, size))
+    assert not found.ok
+    assert ("default-stride" in found.causes) == ("The model then gives (1, 10)." in str(found)) == is_blamed

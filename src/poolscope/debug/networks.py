@@ -10,6 +10,7 @@ from poolscope.debug.faults import fault, headline_of
 from poolscope.debug.messages import from_messages
 from poolscope.debug.seen import why_seen
 from poolscope.debug.shapes import Diagnosis
+from poolscope.debug.strides import forgotten_strides
 from poolscope.drawing.scene import Block
 from poolscope.inputs import Shape, shapes_match
 from poolscope.loading.messages import read_error
@@ -52,6 +53,8 @@ def diagnose_model(
         if not is_fixed and finding.causes == ("upstream-size",) and (meant := _meant(found, usual)):
             finding, fixes = replace(finding, causes=()), ()
             guesses = [replace(it, sentence=f"{_USUAL} {it.sentence}") for it in meant]
+        if not is_fixed and (forgotten := forgotten_strides(found)):
+            guesses, fixes = [forgotten[0]], (forgotten[1], *fixes)
         findings, fix = (finding, *guesses), next(iter(fixes), None)
         notes = (*_untried(found, fixes), *found.notes)
         return ModelDiagnosis(
@@ -109,5 +112,6 @@ def _untried(found: Trace, fixes: Sequence[Fix]) -> Iterator[str]:
     own = (found.stop.error.mend or suggesting.for_join(found.stop)).removesuffix(".")
     if not fixes and not isinstance(found.stop.error, OwnRefusal):
         yield from filter(None, [found.mend])
-    elif own and fixes and not isinstance(fixes[0], TriedFix) and fixes[0].advice.startswith(own):
-        yield "The change to the model is a guess from the layer that fails. It was not traced."
+    elif own and fixes and not isinstance(fixes[-1], TriedFix) and fixes[-1].advice.startswith(own):
+        which = f"Fix {len(fixes)}" if fixes[1:] else "The change to the model"
+        yield f"{which} is a guess from the layer that fails. It was not traced."
