@@ -46,7 +46,7 @@ def test_other_types_keep_their_own_lowest_value(installed_target, dtype):
     op = ps.textbook.max_pool(k=3, s=2, p=[[0, 3], [3, 1]])
     x = pools.negative_cells(random.Random(0), (7, 8), dtype)
     found = ps.port(op, installed_target, (7, 8), dtype)
-    if installed_target not in COMPLETE and found.causes == ("dtype",):
+    if installed_target not in COMPLETE and found.causes == ["dtype"]:
         return
     if (installed_target, dtype) == ("openvino", "float64"):
         assert "The CPU plugin computes float64 in 32 bits." in found.notes

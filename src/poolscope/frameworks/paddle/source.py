@@ -377,6 +377,7 @@ _NAMES: Mapping[str, Any] = {
     "paddle.seed paddle.set_device paddle.disable_static": Native("seed", ignore),
     "paddle.no_grad paddle.jit.to_static paddle.jit.not_to_static": Native("decorator", modules.decorator),
     "paddle.in_dynamic_mode": Native("in_dynamic_mode", lambda run: True),
+    "paddle.get_device paddle.device.get_device": Native("get_device", lambda run: "cpu"),
     "paddle.get_default_dtype": Native("get_default_dtype", lambda run: "float32"),
     **arrays.dtypes("paddle"),
 }
@@ -408,6 +409,11 @@ class Paddle(Layered):
     methods = _METHODS
     names = _NAMES
     tables = _TABLES
+
+    def kept_by_pool(self, name: str, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        """PaddleClas has a subclass that reads these."""
+        kept = {"data_format": "NCHW", "name": None, **given} if name == "AdaptiveAvgPool2D" else {}
+        return {f"_{argument}": value for argument, value in kept.items()}
 
     def own_path(self, path: str) -> str:
         is_deep = path.startswith("paddle.nn.layer.")

@@ -133,9 +133,14 @@ def _is_subclass(run: Runtime, cls: Any, kinds: Any) -> bool:
     return _is_instance(run, Instance(cls, run.line), kinds)
 
 
+_NONE_TYPE = Native("NoneType", lambda run: None, type(None))
+
+
 def _type(run: Runtime, value: Any) -> Any:
     if isinstance(run.known(value), Instance):
         return value.cls
+    if value is None:
+        return _NONE_TYPE
     return BUILTINS.get(type(value).__name__) or run.give_up(f"It asks for the type of {run.describe(value)}.")
 
 

@@ -92,6 +92,10 @@ class Layered(Library):
     def always_gives_indices(self, name: str) -> bool:
         return False
 
+    def kept_by_pool(self, name: str, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        """The attributes that the text may read of a pool's layer, which was made with these arguments."""
+        return {}
+
     def _pool(self, path: str) -> Native | Class:
         name, signature = path.rpartition(".")[2], self.reader.spelt(path)
         assert signature
@@ -103,7 +107,8 @@ class Layered(Library):
             return pool(run, x, others, keywords, None)
 
         def start(run: Recorder, layer: Instance, /, *args: Any, **keywords: Any) -> None:
-            layer.state |= {"is_initialized": True, "call": (args, keywords)}
+            kept = self.kept_by_pool(name, dict(zip(signature.positions, args, strict=False)) | keywords)
+            layer.state |= {"is_initialized": True, "call": (args, keywords), "kept": kept}
 
         def apply(run: Recorder, layer: Instance, x: Any) -> Any:
             return pool(run, x, layer.state["call"][0], layer.state["call"][1], layer)

@@ -193,6 +193,8 @@ def _setting(run: Recorder, layer: Instance, name: str) -> Any:
     """A layer keeps most of its arguments in forms of its own, and its weights are not followed."""
     if (size := name.removeprefix("_")) in _SIZES and size in layer.state.get("arguments", ()):
         return layer.state["arguments"][size]
+    if name in layer.state.get("kept", ()):
+        return layer.state["kept"][name]
     return Unknown(f"poolscope has no rule for {quote(name)} of a {layer.cls.name}.", run.line)
 
 
