@@ -29,7 +29,7 @@ from poolscope.reading.python.layered.rules import axes_of, keep_along
 from poolscope.reading.python.layered.tensors import arange, from_data, like
 from poolscope.reading.python.standard import first, ignore
 from poolscope.reading.python.tensors import Recorder, Symbol
-from poolscope.reading.python.values import MISSING, Class, Instance, Native
+from poolscope.reading.python.values import MISSING, Class, Instance, Native, Unknown
 
 _FORMATS = Choice({it: it[-1] == "C" for it in ("NCL", "NCW", "NCHW", "NCDHW", "NLC", "NWC", "NHWC", "NDHWC")})
 _BORDERS = {"zeros": Border.CONSTANT, "reflect": Border.REFLECT, "replicate": Border.REPLICATE, "circular": Border.WRAP}
@@ -223,6 +223,20 @@ def _sublayers(run: Recorder, layer: Instance, prefix: Any = "", include_self: A
     return [(path, it) for it, path in named.items()][not run.truth(include_self) :]
 
 
+_UNFOLLOWED = """
+    _apply _buffers _dtype _forward_post_hooks _forward_pre_hooks _full_name _get_name _helper _parameters add_module
+    bfloat16 cpu create_tensor create_variable cuda double extra_repr float16 get_buffer get_parameter get_sublayer
+    get_submodule half load_state_dict modules named_buffers named_modules register_forward_hook register_module
+    register_parameter register_state_dict_hook requires_grad_ set_sublayer set_submodule type xpu zero_grad
+"""
+"""What else a layer has. To ask for one of these is no error of the text's."""
+
+
+def _unfollowed(run: Recorder, layer: Instance, name: str) -> Any:
+    is_real = name in _UNFOLLOWED.split()
+    return Unknown(f"poolscope has no rule for a layer's {quote(name)}.", run.line) if is_real else MISSING
+
+
 _LAYER = modules.module_base(
     "Layer",
     modules.Manner("forward"),
@@ -232,6 +246,7 @@ _LAYER = modules.module_base(
         **dict.fromkeys(("register_forward_pre_hook", "register_forward_post_hook"), modules.hook),
         **modules.opaque("parameters named_parameters state_dict buffers full_name"),
         "__init__": modules.started,
+        "__getattr__": _unfollowed,
         "add_sublayer": _add,
         "add_parameter": lambda run, it, name, parameter: _add(run, it, name, parameter),
         "register_buffer": lambda run, it, name, tensor, persistable=True: _add(run, it, name, tensor),
@@ -242,6 +257,7 @@ _LAYER = modules.module_base(
         "sublayers": lambda run, it, include_self=False: [part for _, part in _sublayers(run, it, "", include_self)],
     },
 )
+_LAYER.attributes |= dict.fromkeys(("_sub_layers", "_modules"), modules.property_of(modules.table_of_children))
 _SEQUENTIAL = modules.chain_class("Sequential", _LAYER, _start_chain)
 _LIST = Class.native("LayerList", {**modules.LIST, "__init__": partial(modules.start, modules.extend)}, _LAYER)
 _DICT = Class.native("LayerDict", {**modules.DICT, "__init__": partial(modules.start, modules.update)}, _LAYER)

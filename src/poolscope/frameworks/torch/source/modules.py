@@ -22,6 +22,7 @@ from poolscope.reading.python.layered.modules import (
     set_attribute,
     start,
     start_sequence,
+    table_of_children,
     update,
 )
 from poolscope.reading.python.standard import first, ignore
@@ -67,11 +68,6 @@ def _submodule(run: Recorder, module: Any, target: Any) -> Any:
     return module
 
 
-def _table(run: Recorder, module: Instance) -> Instance:
-    """`_modules`, through which its children are read and changed."""
-    return Instance(_TABLE, module.line, module.attributes)
-
-
 def _own_weights(run: Recorder, module: Instance) -> Instance:
     """`_parameters`, through which a wrapper such as a spectral norm swaps a layer's weight."""
     return Instance(_WEIGHT_TABLE, module.line, module.attributes)
@@ -100,11 +96,10 @@ MODULE = module_base(
         "_get_name": lambda run, it: it.cls.name,
     },
 )
-MODULE.attributes |= {"_modules": property_of(_table)}
+MODULE.attributes |= {"_modules": property_of(table_of_children)}
 MODULE.attributes["_parameters"] = property_of(_own_weights)
 
 
-_TABLE = Class.native("dict", DICT)
 _WEIGHT_TABLE = Class.native(
     "dict",
     {

@@ -36,7 +36,8 @@ def is_module(value: Any) -> bool:
 def _entries(module: Instance) -> dict[str, Any]:
     """Its children, and whatever may be one."""
     kinds = Unknown | External | (Symbol if module.state.get("holds_weights") else Unknown)
-    held = _spread(module.attributes) if module.cls.find(_MANNER).holds_lists else module.attributes.items()
+    holds_lists = module.cls is not _TABLE and module.cls.find(_MANNER).holds_lists
+    held = _spread(module.attributes) if holds_lists else module.attributes.items()
     return {name: it for name, it in held if is_module(it) or isinstance(it, kinds)}
 
 
@@ -329,3 +330,11 @@ DICT: Mapping[str, Callable[..., Any]] = {
     "pop": lambda run, it, name: it.attributes.pop(run.data(name)),
     "update": update,
 }
+
+
+_TABLE = Class.native("dict", DICT)
+
+
+def table_of_children(run: Recorder, module: Instance) -> Instance:
+    """The dict through which its children are read and changed."""
+    return Instance(_TABLE, module.line, module.attributes)
