@@ -80,7 +80,8 @@ EASY_DICT = Class.native(
     {
         "__init__": _start_easy,
         "update": _update_easy,
-        **dict.fromkeys(("__setattr__", "__setitem__"), _set_easy),
+        "__setattr__": _set_easy,
+        "__setitem__": _set_easy,
         **dict.fromkeys(("__delitem__", "clear"), lambda run, *_: run.give_up("It deletes an entry of an EasyDict.")),
     },
     DICT,
