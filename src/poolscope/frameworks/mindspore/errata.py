@@ -52,8 +52,7 @@ _FOUND = {
         "`nn.MaxPool3d` and `nn.AvgPool3d`, under `stride`",
         "If the value is None, the default value `kernel_size` is used",
         "`None` is a `TypeError`. Write the stride out.",
-        _RUN,
-        Example("mindspore.MaxPool3d", {"kernel_size": 2, "stride": None}, ((1, 1, 2, 2, 2),), "one window", None),
+        "`nn.MaxPool3d(1, None)` and `nn.AvgPool3d(1, None)` were run in MindSpore 2.10.0.",
     ),
     "tuple-of-one": wrong(
         "A tuple of one is refused",
