@@ -88,7 +88,7 @@ MAX_MODEL_BYTES = 2**31
 """The largest ONNX file, which is also protobuf's own limit."""
 
 MAX_MODEL_FIELDS = 5_000_000
-"""The most fields of an ONNX file that are read. Its weights are passed over, and do not count."""
+"""The most fields of an ONNX or LiteRT file that are read. Its weights are passed over, and do not count."""
 
 MAX_MODEL_CONFIG = 2**25
 """The most bytes of a Keras model's config, once it is unpacked."""

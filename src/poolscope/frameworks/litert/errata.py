@@ -9,13 +9,12 @@ _PAIRS = {"padding": "VALID", "stride_h": 1, "stride_w": 2, "filter_height": 1, 
 
 _FOUND = {
     "oversized-window": wrong(
-        "A window that does not fit is no error, as it is in TensorFlow",
+        "Unlike TensorFlow, it takes a window that does not fit",
         "`tflite/kernels/padding.h`, above the output size",
         "Matching GetWindowedOutputSize in TensorFlow",
         "Where a `VALID` window is so wide that TensorFlow refuses it, LiteRT's own kernels "
         "give an empty tensor. XNNPACK, which the interpreter uses by default, gives one window.",
-        f"{_RUN} XNNPACK gave 2. poolscope refuses it.",
-        row("litert.MAX_POOL_2D", [1, 2], "an error", [], "NHWC", **{**_PAIRS, "stride_w": 1, "filter_width": 5}),
+        "In LiteRT 2.4.1, a maximum over 5 cells of the row 1, 2 was empty, and was 2 with XNNPACK.",
     ),
     "mean-rounds-twice": wrong(
         "A quantised mean is not the nearest cell to the mean",
@@ -46,4 +45,4 @@ _FOUND = {
         row("litert.MAX_POOL_2D", [-3, 9], "tanh(9), about 1", [9], "NHWC", fused_activation_function="TANH", **_PAIRS),
     ),
 }
-ERRATA = listed(_FOUND, (Known.RUN,), "So at f67457790c9c.")
+ERRATA = listed(_FOUND, (Known.RUN,), "Printed so at commit f67457790c9c.")

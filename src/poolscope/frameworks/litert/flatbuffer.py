@@ -6,12 +6,14 @@ map one; it imports NumPy, which a trace never waits for; and it leaves every ch
 
 import os
 import struct
+from functools import lru_cache
 from typing import Any, BinaryIO
 
 from poolscope.limits import MAX_MODEL_FIELDS
 from poolscope.reading.protobuf import Damaged
 
 _LONGEST_TEXT = 200
+_PAGE, _PAGES_KEPT = 8192, 128
 
 
 class File:
@@ -19,6 +21,8 @@ class File:
         self._file, self.size = file, file.seek(0, os.SEEK_END)
         # Many offsets may point at one table, so that a small file stands for a vast one.
         self._budget = min(MAX_MODEL_FIELDS, 4 * self.size)
+        # The offsets leap to and fro, and in a browser each read is slow.
+        self._page = lru_cache(_PAGES_KEPT)(self._read_page)
 
     def check(self, start: int, length: int) -> None:
         if not 0 <= start <= self.size - length:
@@ -29,8 +33,13 @@ class File:
         self._budget -= 1 + length // 4
         if self._budget < 0:
             raise Damaged
-        self._file.seek(start)
-        return self._file.read(length)
+        first, skipped = divmod(start, _PAGE)
+        pages = b"".join(map(self._page, range(first, (start + length - 1) // _PAGE + 1)))
+        return pages[skipped : skipped + length]
+
+    def _read_page(self, number: int) -> bytes:
+        self._file.seek(number * _PAGE)
+        return self._file.read(_PAGE)
 
     def numbers(self, start: int, code: str, count: int = 1) -> tuple[Any, ...]:
         return struct.unpack(f"<{count}{code}", self.read(start, count * struct.calcsize(code)))
