@@ -8,6 +8,7 @@ from mindspore import nn, ops
 
 from tools.corpus.watching import Watcher
 
+BUILDERS = ("defaultdict", "set", "_cfg")
 _WATCHER = Watcher(mindspore.Tensor, mindspore)
 _WATCHER.watch(nn, r"Conv[123]d(Transpose)?|(Adaptive)?(Max|Avg)Pool[123]d|Upsample", "construct")
 _WATCHER.watch(ops, r"(Adaptive)?(Max|Avg)Pool(\dD)?(WithArgmax)?|Resize(Bilinear|NearestNeighbor)(V2)?", "__call__")

@@ -146,12 +146,20 @@ def _pad_plane(mode: str, x: Any, padding: Any, value: Any = 0) -> Operator:
     return _pad_last_axes(x, (padding,) * 4 if isinstance(padding, int) else padding, mode, value)
 
 
+def _crop(x: Any, fraction: Any) -> Operator:
+    if len(x.shape) not in (3, 4) or not 0 < fraction <= 1:
+        raise SpecError(f"It cannot keep {quote(fraction)} of an image of {tuple(x.shape)}.")
+    cuts = ((size, int((size - size * fraction) / 2)) for size in x.shape[-2:])
+    return indexing.Index((..., *(slice(cut, size - cut) for size, cut in cuts)))
+
+
 def _layer_norm(x: Any, shape: Any, norm_axis: Any, weights_axis: Any) -> Operator:
     if weights_axis % len(x.shape) != len(x.shape) - len(shape):
         problem = f"normalized_shape is {quote(shape)}, but begin_params_axis leaves {tuple(x.shape[weights_axis:])}."
         raise SpecError(problem, cause="rank")
-    op = indexing.NormalizeLast(shape, "normalized_shape")
-    return op if (norm_axis - weights_axis) % len(x.shape) == 0 else op.applying("unitnorm")
+    if (norm_axis - weights_axis) % len(x.shape):
+        raise UnknownShape("poolscope has no rule for a norm over other axes than those of its weights.")
+    return indexing.NormalizeLast(shape, "normalized_shape")
 
 
 def _squeeze(x: Any, axis: Any) -> Operator:
@@ -191,12 +199,16 @@ def _initialized(run: Recorder, init: Any, shape: Any) -> Any:
     return init if isinstance(init, Symbol) else filled(run, shape)
 
 
+def _activation(run: Recorder, word: Any, prim_name: Any = None) -> Any:
+    if not isinstance(run.known(word), str):
+        return word
+    found = next((name for name in by_name(_ACTIVATIONS) if name.lower() == word), None)
+    name = found or run.give_up(f"poolscope has no rule for the activation {quote(word)}.")
+    return run.call(LIBRARY.member(f"mindspore.nn.{name}", is_imported=True))
+
+
 def _activate(run: Recorder, x: Any, activation: Any) -> Any:
-    if isinstance(run.known(activation), str):
-        found = next((name for name in by_name(_ACTIVATIONS) if name.lower() == activation), None)
-        name = found or run.give_up(f"poolscope has no rule for the activation {quote(activation)}.")
-        activation = run.call(LIBRARY.member(f"mindspore.nn.{name}", is_imported=True))
-    return x if activation is None else run.call(activation, x)
+    return x if activation is None else run.call(_activation(run, activation), x)
 
 
 def _start_chain(run: Recorder, chain: Instance, /, *cells: Any) -> None:
@@ -279,11 +291,12 @@ _LAYERS = {
     ),
     "LRN": _LRN,
     "Identity": Row("x |", keep),
-    "Dropout": Row("x | ~keep_prob ~p ~dtype", keep),
+    "Dropout": Row("x | ~keep_prob ~p ~dtype", keep, is_whole=True),
     "Dropout1d Dropout2d Dropout3d": Row("x | ~p", keep),
     "Flatten": Row("x | start_dim=1 end_dim=-1", _flatten),
     "Upsample": Row("x | size scale_factor mode align_corners recompute_scale_factor", Upsample),
     "PixelShuffle": Row("x | upscale_factor", operators.PixelShuffle),
+    "CentralCrop": Row("x | central_fraction", _crop),
     "Pad": Row("x | paddings mode='CONSTANT'", _pad_first_axes),
     "ZeroPad2d": Row("x | padding", partial(_pad_plane, "constant")),
     "ConstantPad2d": Row("x | padding value", partial(_pad_plane, "constant")),
@@ -334,7 +347,7 @@ _OF_TENSORS = {
     "matmul bmm": Row("input +other", arrays.multiplied),
     "clip clamp": Row("input ~min ~max", keep),
     "chunk": native("input chunks axis=0", _chunk),
-    "split": native("tensor split_size_or_sections axis=0", _split),
+    "split": Row("tensor split_size_or_sections axis=0", _split, is_native=True, is_whole=True),
 }
 _FUNCTIONS = {
     **_OF_TENSORS,
@@ -350,7 +363,7 @@ _FUNCTIONS = {
     "reshape": Row("input shape", operators.Reshape),
     "transpose permute": Row("input input_perm", operators.Transpose),
     "flatten": Row("input order=='C' start_dim=1 end_dim=-1", _flatten),
-    "interpolate": Row("input size scale_factor mode align_corners recompute_scale_factor", Upsample),
+    "interpolate": Row("input size scale_factor mode align_corners recompute_scale_factor", Upsample, is_whole=True),
     "pad": Row("input_x padding mode='constant' value=None", _pad_last_axes),
     "shape": native("input_x", arrays.shape_of),
     "cast": native("input_x dtype", arrays.converted),
@@ -379,6 +392,7 @@ _NAMES: Mapping[str, Any] = {
     "mindspore.nn.CellDict": _DICT,
     "mindspore.jit mindspore.ms_function mindspore.ops.constexpr": Native("decorator", modules.decorator),
     "mindspore.set_seed mindspore.set_context mindspore.context.set_context": Native("set", ignore),
+    "mindspore.nn.get_activation": Native("get_activation", _activation),
     "mindspore.load_param_into_net": Native("load", ignore),
     **arrays.dtypes("mindspore"),
     **arrays.dtypes("mindspore.dtype"),

@@ -271,6 +271,12 @@ _OLD_NORM = """
 """
 _RESIZE = "size scale_factor mode align_corners align_mode data_format recompute_scale_factor==None ~name"
 _ACTIVATIONS = "relu relu6 sigmoid tanh silu swish mish hardswish softsign log_sigmoid"
+_ALL_ACTIVATIONS = """
+    CELU ELU GLU GELU Hardshrink Hardswish Tanh Hardtanh PReLU RReLU ReLU ReLU6 SELU LeakyReLU Sigmoid Hardsigmoid
+    Softplus Softshrink Softsign Swish Mish Tanhshrink ThresholdedReLU Silu LogSigmoid Softmax LogSoftmax
+    Maxout Softmax2D
+"""
+"""PaddleSeg looks among them for the one that a word stands for."""
 _OF_TENSORS = {
     **cell_by_cell("abs exp log sqrt rsqrt square sin cos tanh erf floor ceil sign clone assign", "~name"),
     **broadcasts("add subtract multiply divide pow maximum minimum", "x y ~name"),
@@ -392,6 +398,7 @@ _NAMES: Mapping[str, Any] = {
     "paddle.summary paddle.flops": Native("summary", _summarize),
     "paddle.seed paddle.set_device paddle.disable_static": Native("seed", ignore),
     "paddle.no_grad paddle.jit.to_static paddle.jit.not_to_static": Native("decorator", modules.decorator),
+    "paddle.nn.layer.activation.__dict__.keys": Native("keys", lambda run: _ALL_ACTIVATIONS.split()),
     "paddle.in_dynamic_mode": Native("in_dynamic_mode", lambda run: True),
     "paddle.get_device paddle.device.get_device": Native("get_device", lambda run: "cpu"),
     "paddle.get_default_dtype": Native("get_default_dtype", lambda run: "float32"),
@@ -432,7 +439,7 @@ class Paddle(Layered):
         return {f"_{argument}": value for argument, value in kept.items()}
 
     def own_path(self, path: str) -> str:
-        is_deep = path.startswith("paddle.nn.layer.")
+        is_deep = path.startswith("paddle.nn.layer.") and "__" not in path
         return f"paddle.nn.{path.rpartition('.')[2]}" if is_deep else path
 
 

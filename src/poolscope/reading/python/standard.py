@@ -13,7 +13,7 @@ from typing import Any
 
 from poolscope.reading.python.arrays import ARRAYS, cast
 from poolscope.reading.python.mappings import EASY_DICT
-from poolscope.reading.python.records import NAMED_TUPLE, RECORDS
+from poolscope.reading.python.records import NAMED_TUPLE, NAMESPACE, RECORDS
 from poolscope.reading.python.runtime import Runtime
 from poolscope.reading.python.values import (
     MISSING,
@@ -445,7 +445,20 @@ _OTHERS: dict[str, Implementation] = {
     "abc.abstractmethod": first,
     "warnings.warn": ignore,
 }
+
+
+def _signature(run: Runtime, function: Any) -> Instance:
+    """Code for several releases of a library asks which arguments it has."""
+    found = function.function if isinstance(run.known(function), Partial) and len(function.args) == 1 else function
+    if not (isinstance(found, Native) and found.parameters) or (found is not function and "__init__" not in found.name):
+        run.give_up("poolscope has no rule for this signature.")
+    return Instance(
+        NAMESPACE, run.line, {"parameters": dict.fromkeys(found.parameters, Unknown("It is a parameter.", run.line))}
+    )
+
+
 LIBRARY: Mapping[str, Any] = {
+    "inspect.signature": Native("signature", _signature),
     **{path: Native(path, function) for path, function in _OTHERS.items()},
     **ARRAYS,
     **RECORDS,

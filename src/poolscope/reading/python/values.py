@@ -155,6 +155,8 @@ class Native:
     """The plain data that `isinstance` finds to be of it, if it is a type."""
     only_forwards: bool = False
     """Whether it is a method that calls its instance with some of its arguments. That call is the one that counts."""
+    parameters: tuple[str, ...] = ()
+    """Those that `inspect.signature` finds in the library's own, if they are known."""
 
     def __repr__(self) -> str:
         return self.name

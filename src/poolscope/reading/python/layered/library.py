@@ -1,6 +1,7 @@
 """A framework's `Library`, from its tables."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -70,8 +71,10 @@ class Layered(Library):
 
     def of_row(self, row: Row, name: str) -> Native | Class:
         if not row.is_class:
-            return Native(name, partial(call, row, name))
-        return self.layer_class(name, partial(methods_of, row, name), is_module=row.is_module)
+            return Native(name, partial(call, row, name), parameters=row.parameters)
+        cls = self.layer_class(name, partial(methods_of, row, name), is_module=row.is_module)
+        cls.attributes["__init__"] = replace(cls.attributes["__init__"], parameters=row.parameters)
+        return cls
 
     def layer_class(
         self, name: str, methods: Callable[[str], Mapping[str, Callable[..., Any]]], *, is_module: bool

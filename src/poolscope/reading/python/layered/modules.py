@@ -152,7 +152,9 @@ def hook(run: Recorder, module: Instance, /, *args: Any, **keywords: Any) -> Unk
 def _no_forward(run: Recorder, module: Instance, /, *args: Any, **keywords: Any) -> None:
     if module.cls.unknown_base:
         run.known(module.cls.unknown_base)
-    run.throw("NotImplementedError", f"{module.cls.name} has no {module.cls.find(_MANNER).method}", is_certain=True)
+    method = module.cls.find(_MANNER).method
+    # A class with no __call__ may be used through a method of its own.
+    run.throw("NotImplementedError", f"{module.cls.name} has no {method}", is_certain=method != "__call__")
 
 
 def property_of(getter: Callable[..., Any]) -> Descriptor:

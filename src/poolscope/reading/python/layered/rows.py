@@ -65,6 +65,8 @@ class Row:
     """Whether the rule does all itself. It then gets the recorder, and the arguments as the text has them."""
     is_module: bool = True
     """If it is a class: whether its instances count as a model's children."""
+    is_whole: bool = False
+    """Whether `takes` is the framework's very signature, which a text may then inspect."""
     kind: str = ""
     """What a trace calls its function, where that is not its name."""
     then: tuple[str, Callable[[Recorder, Symbol, Any], Any]] | None = None
@@ -73,6 +75,11 @@ class Row:
     @property
     def is_class(self) -> bool:
         return "|" in self.takes
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        """Those of its function, or of its class's `__init__`, if they are all known."""
+        return tuple(_declared(self.takes.rpartition("|")[2])) * self.is_whole
 
     @property
     def has_windows(self) -> bool:
@@ -195,7 +202,8 @@ def _setting(run: Recorder, layer: Instance, name: str) -> Any:
         return layer.state["arguments"][size]
     if name in layer.state.get("kept", ()):
         return layer.state["kept"][name]
-    return Unknown(f"poolscope has no rule for {quote(name)} of a {layer.cls.name}.", run.line)
+    unknown = Unknown(f"poolscope has no rule for {quote(name)} of a {layer.cls.name}.", run.line)
+    return unknown if name in _WEIGHTS else run.known(unknown)  # It is not even known whether it has the others.
 
 
 def _may_bear_on_windows(layer: Instance, name: str, value: Any) -> bool:
