@@ -7,6 +7,7 @@ import sys
 import pytest
 
 import poolscope as ps
+from poolscope.scenes.model.graph import windows_of
 from tools.conformance.models import layered_sources
 from tools.conformance.record import recorded
 from tools.corpus import Outcome, verdict
@@ -84,6 +85,16 @@ def test_a_dropout_that_scales_when_it_predicts_is_a_difference():
     ours = "from torch import nn\nnn.Sequential(nn.MaxPool2d(2), nn.Dropout(0.5))"
     assert "0.5" in str(ps.compare(ours, theirs, IMAGE))
     assert "0.5" not in str(ps.compare(ours, theirs.replace("downscale_in_infer", "upscale_in_train"), IMAGE))
+
+
+@pytest.mark.parametrize(("option", "causes"), [("", ["structure"]), (", pytorch_compatible=True", [])])
+def test_the_groups_of_mlxs_norm_are_not_torchs_unless_it_is_told(option, causes):
+    text = "import {}.nn as nn\nnn.Sequential(nn.Conv2d(3, 8, 3), nn.GroupNorm(2, 8{}), nn.MaxPool2d(2))"
+    assert ps.compare(text.format("torch", ""), text.format("mlx", option), IMAGE).causes == causes
+
+
+def test_only_a_public_operator_opens_in_the_explorer():
+    assert [bool(windows_of(it)) for it in ps.trace(net("paddle"), IMAGE).layers] == [False, True, True]
 
 
 def test_a_fix_is_in_the_frameworks_words_and_says_that_it_was_not_tried():

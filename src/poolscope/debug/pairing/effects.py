@@ -47,7 +47,7 @@ RISING = ("relu", "relu6", "cappedrelu", "leakyrelu", "elu", "selu", "sigmoid", 
 """They keep the order of values, and so give the same before a maximum as after it."""
 UNNAMED_FUNCTION = "activation"
 """What a reader calls one whose name does not say what it does."""
-_STATISTICS = re.compile(r"layer(?=norm)|group|instance|rms|lrn|localresponse|unit|lp|^normalize$")
+_STATISTICS = re.compile(r"layer(?=norm)|(?:interleaved)?group|instance|rms|lrn|localresponse|unit|lp|^normalize$")
 _PLAIN = re.compile(r"p?relu6?|(log)?sigmoid|tanh|s[ie]lu|mish|hardswish|softsign|abs|exp|log|r?sqrt|square|erf|neg.*")
 CONSTANT_OF = {"leakyrelu": "slope", "elu": "alpha", "celu": "alpha", "groupnorm": "groups"}
 """The one constant that is read of each."""

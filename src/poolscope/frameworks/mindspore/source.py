@@ -64,7 +64,7 @@ class _Transposed(_Convolution, ConvTranspose):
 
     @property
     def left_out(self) -> str:
-        return "It fills its output padding with zeros." * ("output_padding" in self.args)
+        return "the zeros in its output padding" * ("output_padding" in self.args)
 
     def check_arguments(self) -> None:
         super().check_arguments()

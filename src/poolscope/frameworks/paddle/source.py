@@ -88,7 +88,9 @@ class Upsample(windows.Resizing):
         Choice(windows.INTERPOLATIONS, any_case=True), "Which cells it reads.", Role.INTERPOLATION, default="nearest"
     )
     align_corners: bool = argument(FLAG, "Line up the outer cells' centres.", Role.INTERPOLATION, default=False)
-    align_mode: bool = argument(FLAG, "With 1, a linear output lies at its index over the scale.", default=False)
+    align_mode: int = argument(
+        Choice({0: 0, 1: 1}), "With 1, a linear output lies at its index over the scale.", Role.INTERPOLATION, default=0
+    )
 
     def layout(self, rank: int) -> Layout:
         return super().layout(windows.FILTER_RANKS.get(self.mode, max(rank - 2, 1 + (self.mode == "nearest"))) + 2)

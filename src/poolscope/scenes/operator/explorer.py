@@ -44,6 +44,8 @@ _USUAL_SIZES = {1: 10, 2: 6, 3: 4}
 def start(op: Windowed, *inputs: Any, **options: Any) -> tuple[State, Numbers | None]:
     """On a shape, an array, or an input of a handy size. `cells` are numbers for the input, in row-major order."""
     states.refuse_unknown(options, _OPTIONS)
+    if not op.is_listed:
+        raise SpecError(f"There is no explorer for {op.family}.", "Its explain(shape) shows how its size comes about.")
     if len(inputs) == 2 and hasattr(op, "with_weights"):
         op, inputs = op.with_weights(getattr(inputs[1], "shape", inputs[1])), inputs[:1]
     if len(inputs) > 1:

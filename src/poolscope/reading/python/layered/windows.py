@@ -24,8 +24,7 @@ FILTER_RANKS = {"linear": 1, "bilinear": 2, "bicubic": 2, "trilinear": 3}
 
 
 class Unlisted(Windowed):
-    """`ps.op` does not have it."""
-
+    is_listed = False
     editions: ClassVar = {"": Edition("", FLOATS)}
     module: ClassVar[str] = "nn"
     """What its framework's code calls the module that has it."""
