@@ -267,11 +267,12 @@ class Expressions(Runtime):
             raise
 
     def _named_by(self, text: Any, scope: Scope) -> Any:
-        """What `eval` gives for a name such as "nn.ReLU", which is only looked up."""
-        first, *others = words = str(self.data(text)).split(".")
+        """What `eval` gives for a name such as "nn.ReLU", which is only looked up, and for "nn.ReLU()"."""
+        first, *others = words = (text := str(self.data(text))).removesuffix("()").split(".")
         if not all(map(str.isidentifier, words)):
             self.give_up("poolscope follows eval() only of a name.")
-        return reduce(self.attribute, others, self.evaluate(ast.Name(first, lineno=self.line_number), scope))
+        found = reduce(self.attribute, others, self.evaluate(ast.Name(first, lineno=self.line_number), scope))
+        return self.call(found) if text.endswith("()") else found
 
     def callee_of(self, node: ast.Call, scope: Scope) -> Any:
         return self.evaluate(node.func, scope)
