@@ -80,6 +80,11 @@ def test_a_forgotten_default_is_named_at_its_layer(name, forgotten, cause, layer
     assert fix in str(found)
 
 
+def test_a_fix_for_mindspore_has_a_tuple_since_it_refuses_a_list():
+    original = net("torch").replace("(3, 6, 5)", "(3, 6, 5, padding=(1, 2))")
+    assert "`padding=(1, 1, 2, 2)`" in str(ps.compare(original, net("mindspore"), IMAGE))
+
+
 def test_a_dropout_that_scales_when_it_predicts_is_a_difference():
     theirs = "from paddle import nn\nnn.Sequential(nn.MaxPool2D(2), nn.Dropout(0.5, mode='downscale_in_infer'))"
     ours = "from torch import nn\nnn.Sequential(nn.MaxPool2d(2), nn.Dropout(0.5))"
@@ -141,6 +146,7 @@ def test_one_pool_of_a_class_is_read_by_the_spelling_of_the_rest():
         ("import torch\nnn.MaxPool2D(2)", "Paddle.*'torch'"),
         ("nn.SequentialCell([nn.Conv2D(3, 4, 3), nn.ReLU()])", "MindSpore.*nn.Conv2D"),
         ("nn.MaxPool2D(pool_size=2)", "mxnet"),
+        ("tflearn.max_pool_2d(net, 2)", "tflearn"),
         (net("paddle", is_imported=False).replace("nn.Layer)", "nn.HybridBlock)"), "mxnet"),
         (net("paddle").replace("paddle", "mxnet.gluon"), "mxnet"),
         (net("mlx").replace("mlx", "tinygrad"), "tinygrad"),

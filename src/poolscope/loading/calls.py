@@ -24,6 +24,7 @@ _OWN_MODULES = {"ps", "poolscope"}
 _PACKAGES = {*_OWN_MODULES, *(package for framework in FRAMEWORKS.values() for package in framework.packages)}
 _FOREIGN = re.compile(
     r"hk|haiku|mx|mxnet|gluon|relay|slim|contrib|eqx|equinox|oneflow|flow|jittor|jt|megengine|chainer|tinygrad"
+    r"|tflearn"
 )
 """Libraries with layers of the same names but other rules."""
 _USUAL = [it for it in FRAMEWORKS.values() if it is not textbook.FRAMEWORK and not it.tells]

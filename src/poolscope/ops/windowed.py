@@ -31,8 +31,6 @@ class Windowed(Operator):
     """What it can do with a window. Where there are several, an argument chooses."""
     spatial_ranks: ClassVar[Sequence[int]]
     """The numbers of spatial axes that it can have. A family's name says it, if it is like `max_pool2d`."""
-    is_listed: ClassVar[bool] = True
-    """Whether `ps.op` has it. If not, it is only a layer of a model, and no text or link can name it."""
     no_values: ClassVar[str] = ""
     """Why it has shapes only, if it has."""
     index_switch: ClassVar[str] = "return_indices"

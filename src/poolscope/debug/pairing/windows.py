@@ -52,8 +52,7 @@ class Windows:
     def can_stand_alone(self) -> bool:
         """Whether each is a framework's own layer, with at most a pad before it."""
         return not any(
-            it.cuts or isinstance(op.op, Whole | ArrayPad) or not op.op.is_listed
-            for it, op in zip((self.a, self.b), self.layers, strict=True)
+            it.cuts or isinstance(op.op, Whole | ArrayPad) for it, op in zip((self.a, self.b), self.layers, strict=True)
         )
 
     @property

@@ -79,6 +79,10 @@ class MindSporePool(Pool):
         indexing = Indexing(first_axis=layout.spatial[0], last_nan=True)
         return replace(super().reduction(layout, dtype), indexing=indexing)
 
+    def written(self, name: str) -> Any:
+        """With tuples, since MindSpore refuses most lists."""
+        return getattr(self, name)
+
     def native_call(self) -> str:
         # Its documents say that the default stride is to change, so the stride is always written. A list is refused.
         names = [name for name in self.arguments if name in self.args or name in self.given(Role.STRIDE)]

@@ -45,6 +45,10 @@ class _Convolution(windows.Convolution):
         if self.spatial_ranks == (1,) and not all(isinstance(it, int | str) for it in self.args.values()):
             raise SpecError("In one dimension, each argument must be one integer.")
 
+    def written(self, name: str) -> Any:
+        """With tuples, since MindSpore refuses most lists."""
+        return getattr(self, name)
+
     @classmethod
     def spell_axes(cls, axes: Sequence[Any], layout: Layout) -> dict[str, Any]:
         spelt = super().spell_axes(axes, layout)
@@ -230,6 +234,7 @@ _CELL = modules.module_base(
         **dict.fromkeys(("register_forward_pre_hook", "register_forward_hook"), modules.hook),
         **modules.opaque("get_parameters trainable_params parameters_and_names parameters_dict"),
         "__init__": modules.started,
+        "__getattr__": modules.unfollowed_attribute,
         "insert_child_to_cell": lambda run, it, child_name, child_cell: modules.add_module(
             run, it, child_name, child_cell
         ),
@@ -260,13 +265,15 @@ _ACTIVATIONS = {
 _LAYERS = {
     **_ACTIVATIONS,
     **{
-        name: Row(f"{_WINDOW} dilation group {_WEIGHTS} data_format=={layout!r} ~dtype", family)
+        name: Row(f"{_WINDOW} dilation group {_WEIGHTS} data_format=={layout!r} ~dtype", family, takes_lists=False)
         for (name, family), layout in zip(
             windows.in_ranks(_Convolution, "Conv{}d").items(), ("NCHW", "NCHW", "NCDHW"), strict=True
         )
     },
     **{
-        name: Row(f"{_WINDOW} {'output_padding' * ('2' in name)} dilation group {_WEIGHTS} ~dtype", family)
+        name: Row(
+            f"{_WINDOW} {'output_padding' * ('2' in name)} dilation group {_WEIGHTS} ~dtype", family, takes_lists=False
+        )
         for name, family in windows.in_ranks(_Transposed, "Conv{}dTranspose", (1, 2)).items()
     },
     "Dense": Row(

@@ -9,6 +9,7 @@ from typing import Any
 from poolscope.drawing import states
 from poolscope.drawing.scene import Block, Code, Control, Controls, Pictures, Point, Prose, Scene, State, Status, Steps
 from poolscope.errors import SpecError, quote, suggestion
+from poolscope.frameworks.registry import FRAMEWORKS, is_named
 from poolscope.geometry.axis import Axis
 from poolscope.geometry.derivation import derive
 from poolscope.inputs import as_shape, integer, is_list, type_name
@@ -44,7 +45,7 @@ _USUAL_SIZES = {1: 10, 2: 6, 3: 4}
 def start(op: Windowed, *inputs: Any, **options: Any) -> tuple[State, Numbers | None]:
     """On a shape, an array, or an input of a handy size. `cells` are numbers for the input, in row-major order."""
     states.refuse_unknown(options, _OPTIONS)
-    if not op.is_listed:
+    if framework_of(op) in FRAMEWORKS and not is_named(op):
         raise SpecError(f"There is no explorer for {op.family}.", "Its explain(shape) shows how its size comes about.")
     if len(inputs) == 2 and hasattr(op, "with_weights"):
         op, inputs = op.with_weights(getattr(inputs[1], "shape", inputs[1])), inputs[:1]

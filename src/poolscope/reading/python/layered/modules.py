@@ -1,5 +1,6 @@
 """A model's class, whose children are those of its attributes that are modules, and the containers of them."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -12,7 +13,17 @@ from poolscope.ops.operator import Operator
 from poolscope.reading.python.layered.calls import class_of, name_here
 from poolscope.reading.python.standard import BUILTINS, first
 from poolscope.reading.python.tensors import Recorder, Symbol, leaves
-from poolscope.reading.python.values import CALLED, Class, Descriptor, External, Function, Instance, Native, Unknown
+from poolscope.reading.python.values import (
+    CALLED,
+    MISSING,
+    Class,
+    Descriptor,
+    External,
+    Function,
+    Instance,
+    Native,
+    Unknown,
+)
 
 _MANNER = "its manner"
 
@@ -209,6 +220,13 @@ def started(run: Recorder, module: Instance, /, *args: Any, **keywords: Any) -> 
 def decorator(run: Recorder, function: Any = None, /, *args: Any, **keywords: Any) -> Any:
     """It leaves a function or a module as it is, with or without arguments of its own."""
     return function if isinstance(function, Function | Instance | Class) else Native("decorator", first)
+
+
+def unfollowed_attribute(run: Recorder, module: Instance, name: str) -> Any:
+    """A `__getattr__`. The real base has more than its stand-in, most of it under names that are private or long."""
+    if "_" in name and not any(re.search(rf"\.{re.escape(name)}\s*=[^=]", it) for it in run.module.lines):
+        run.give_up(f"poolscope has no rule for a model's {quote(name)}, and the text does not set it.")
+    return MISSING
 
 
 def opaque(names: str) -> dict[str, Callable[..., Any]]:

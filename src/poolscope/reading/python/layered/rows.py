@@ -67,6 +67,7 @@ class Row:
     """If it is a class: whether its instances count as a model's children."""
     is_whole: bool = False
     """Whether `takes` is the framework's very signature, which a text may then inspect."""
+    takes_lists: bool = True
     kind: str = ""
     """What a trace calls its function, where that is not its name."""
     then: tuple[str, Callable[[Recorder, Symbol, Any], Any]] | None = None
@@ -120,6 +121,8 @@ class Row:
 
         def read() -> Operator:
             check()
+            for key in (key for key, it in given.items() if isinstance(it, list) and not self.takes_lists):
+                raise SpecError(f"Its {key} is a list, but must be an integer or a tuple.", "Write it as a tuple.")
             values = {key: (plain if key in operands else numbers)(run, it) for key, it in given.items()}
             op: Operator = run.computed(self._operator, values, operands)
             return op.applying(self.kind, op.numbers) if self.kind else op

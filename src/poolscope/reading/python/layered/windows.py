@@ -24,7 +24,8 @@ FILTER_RANKS = {"linear": 1, "bilinear": 2, "bicubic": 2, "trilinear": 3}
 
 
 class Unlisted(Windowed):
-    is_listed = False
+    """`ps.op` does not have it."""
+
     editions: ClassVar = {"": Edition("", FLOATS)}
     module: ClassVar[str] = "nn"
     """What its framework's code calls the module that has it."""
@@ -40,7 +41,9 @@ class Unlisted(Windowed):
         return Layout.of(spatial, channels_last=self.is_channels_last)
 
     def native_call(self) -> str:
-        return f"{self.module}.{type(self).__name__}({', '.join(keywords(self.args))})(x)"
+        return (
+            f"{self.module}.{type(self).__name__}({', '.join(keywords({it: self.written(it) for it in self.args}))})(x)"
+        )
 
     def __repr__(self) -> str:
         return f"{self.family}({', '.join(keywords(self.args))})"
