@@ -10,10 +10,12 @@ from fractions import Fraction
 from textwrap import indent
 from typing import ClassVar, get_args
 
+from poolscope.errors import Cause
 from poolscope.geometry.axis import Axis, Sliding
 from poolscope.geometry.borders import Border
 from poolscope.geometry.numbers import stored
 from poolscope.geometry.plan import Layout, Plan
+from poolscope.geometry.reduction import Reduction
 from poolscope.inputs import FLOATS, Shape
 from poolscope.ops.arguments import FLAG, Pair, argument
 from poolscope.ops.convolution import Conv
@@ -168,6 +170,8 @@ class Writer:
     """What its `Pad` stage can pad with."""
     keeps_infinity: bool = True
     """Whether a maximum of nothing but minus infinity is minus infinity, and not the lowest finite value."""
+    keeps_nan: bool = True
+    """Whether 0 / 0 can be relied on to give NaN."""
     settles_empty_windows: bool = True
     """Whether its pools can be relied on in a window that holds no cell of their input."""
     runtime: str | None = None
@@ -176,6 +180,8 @@ class Writer:
     """Another framework's operators, for which `write` has a call of its own."""
     aliases: tuple[str, ...] = ()
     """What `to=` may call it, besides the framework's name and title."""
+    obstacle: Callable[[Reduction, str | None], tuple[Cause, str, str] | None] = lambda rule, dtype: None
+    """Why no code gives this rule in this type, though an operator has it: the cause, the reason and what to do."""
     note: Callable[[Recipe], str] = lambda _: ""
     """What to know of a port beyond its code, if anything."""
 

@@ -76,6 +76,16 @@ def test_mean_is_called_identical_to_the_average_pool_just_when_it_is(size, dtyp
     assert ps.compare(mean, pool, x.shape, dtype).ok == np.array_equal(mean(x), pool(x))
 
 
+def test_no_port_is_called_exact_where_the_converted_file_differs():
+    assert ps.port(ps.litert.AVERAGE_POOL_2D("SAME", 2, 2, 3, 3), "litert", dtype="uint8").causes == [
+        "integer-rounding"
+    ]
+    # At an even size its last window is empty, and so NaN.
+    pool = ps.textbook.avg_pool(k=1, s=2, rounding="ceil")
+    assert ps.port(pool, "litert", (4, 4)).causes == ["pad-value"]
+    assert (4, 4) not in ps.port(pool, "litert", (5, 5)).sizes
+
+
 def test_l2_pool_is_not_an_l2_norm():
     found = ps.compare(ps.litert.L2_POOL_2D("VALID", 2, 2, 2, 2), "nn.LPPool2d(2, 2)", (1, 4, 4, 1))
     assert found.verdict == "values"

@@ -235,6 +235,10 @@ class Fitter:
         if not any(map(any, border)):
             return Fit((*self._resizing(counted), *pooling, *_scaling(scale)), whole)
         gives_zero = self.has_empty_window and rule.empty is Empty.ZERO
+        if not (gives_zero or self.writer.keeps_nan):
+            if self.has_empty_window:
+                raise SpecError("A window with no cell cannot be made NaN.")
+            gives_zero = any(map(_may_start_past_the_input, self.axes))
         masked = writing.MaskedAverage((Pad(border, 0), *pooling), 0.5 / taps if gives_zero else 0)
         empty = Empty.ZERO if gives_zero else Empty.NATURAL
         uncounted = _Uncounted(whole, dict(zip(self.names, border, strict=True)), empty)

@@ -76,9 +76,10 @@ def port_to(target: Framework, source: HasPlan, applied: AppliedOp) -> Port:
     if any(padded.axis.is_misprinted for padded in plan.axes):
         raise SpecError(f"{plan.op.name} gives shapes only.", f"Port {plan.op.family}.", cause="misprint")
     refuse_unknown_channels(plan, applied)
-    chosen = _choose(target, source, applied)
+    obstacle = target.writer.obstacle(plan.reduction, plan.dtype)
+    chosen = None if obstacle else _choose(target, source, applied)
     if chosen is None:
-        cause, reason, advice = _obstacle(plan, target)
+        cause, reason, advice = obstacle or _obstacle(plan, target)
         return Port(
             headline=f"Nothing is exact in {target.title}, because {reason}.",
             ok=False,

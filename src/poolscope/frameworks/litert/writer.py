@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
+from poolscope.errors import Cause
 from poolscope.frameworks.tf.writer import LIBRARY
 from poolscope.geometry.numbers import is_integer
 from poolscope.geometry.plan import Role
-from poolscope.geometry.reduction import Reduce
+from poolscope.geometry.reduction import IntegerRounding, Reduce, Reduction
 from poolscope.ops.operator import literal
 from poolscope.ops.windowed import Windowed
 from poolscope.writing import EVERY_STAGE, Pad, Recipe, RestoreInfinity, Writer
@@ -45,6 +46,20 @@ def _note(recipe: Recipe) -> str:
     return note
 
 
-# The kernels clamp every output to the finite floats, so nothing gives minus infinity.
+def _obstacle(rule: Reduction, dtype: str | None) -> tuple[Cause, str, str] | None:
+    if dtype != "uint8" or rule.kind is not Reduce.AVERAGE or rule.integer_rounding is IntegerRounding.TWICE:
+        return None
+    why = "its converter runs uint8 as int8, in which an average's halves round away from the cell 128"
+    return "integer-rounding", why, "Port the float32 layer, and allow a difference of 1 once it is quantised."
+
+
+# The kernels clamp every output to the finite floats, so nothing gives minus infinity. A converted 0 / 0 gives 0.
 _STAGES = tuple(stage for stage in EVERY_STAGE if stage is not RestoreInfinity)
-WRITER = Writer(replace(LIBRARY, pad=_pad, call=_call).write, _STAGES, keeps_infinity=False, note=_note)
+WRITER = Writer(
+    replace(LIBRARY, pad=_pad, call=_call).write,
+    _STAGES,
+    keeps_infinity=False,
+    keeps_nan=False,
+    obstacle=_obstacle,
+    note=_note,
+)
