@@ -60,6 +60,7 @@ record: .venv-errors/.ready .venv-tosa/.ready .venv-caffe/.ready .venv-deploy/.r
 	PYTHONPATH=src:.venv-errors/site-packages .venv-frameworks/bin/python -m tools.conformance.record $(filter-out %_windows,$(DRIVERS))
 	$(TOSA) -m tools.conformance.record tosa
 	for name in $(DEPLOYED); do $(DEPLOY) -m tools.conformance.record $$name || exit; done
+	$(FRAMEWORKS) -m tools.conformance.litert_models
 	$(FRAMEWORKS) -m tools.reference.record cann
 	$(TOSA) -m tools.reference.record tosa
 
