@@ -534,3 +534,16 @@ def test_a_layer_that_is_never_made_is_a_failure_unless_something_else_may_make_
 
 def test_a_model_that_the_script_deletes_can_be_chosen():
     assert ps.trace(f"{TORCH}{NET}net = Net()\nnet.cuda()\ndel net", SHAPE, model="net").ok
+
+
+@pytest.mark.parametrize("lines", ["print(pool(conv(x)).shape)", "y = conv(x)\nprint(pool(y).shape)\nprint(y.sum())"])
+def test_a_result_that_is_only_printed_is_the_output(lines):
+    text = f"{TORCH}x = torch.randn(1, 1, 8, 8)\nconv, pool = nn.Conv2d(1, 2, 3), nn.MaxPool2d(2)\n{lines}\n"
+    found = ps.trace(text)
+    assert (found.stop, found.output_shape) == (None, (1, 2, 3, 3))
+
+
+def test_layers_on_constants_alone_get_no_all_clear_for_a_shape():
+    text = f"{TORCH}conv = nn.Conv2d(1, 1, 4)\ny = F.max_pool2d(conv.weight, 2)\nz = y + 1\n"
+    with pytest.raises(ps.SpecError, match="constants alone"):
+        ps.diagnose(text, (1, 1, 1, 1))

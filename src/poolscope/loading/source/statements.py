@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
+from poolscope.errors import SpecError
 from poolscope.loading.source.script import FindFile, Script, unfollowed
 from poolscope.models.forward import ForwardPass, Model, Stop, Stopped
 from poolscope.models.tensors import Tensor
@@ -70,6 +71,9 @@ class Statements(Model):
                 give_outputs(run, forward, _last_result(run), self.error)
             finally:
                 forward.note(*run.notes, *(run.supposed(self.library) if run.told else ()))
+        if self.input is None and not forward.layers:
+            problem = "The text applies its layers to constants alone, so no shape of an input can change its result."
+            raise SpecError(problem, "Apply them to an input, such as x.")
 
 
 def _owners(tree: ast.Module) -> set[str]:
@@ -89,12 +93,16 @@ def ancestry(symbols: Sequence[Symbol]) -> set[Symbol]:
     return found
 
 
+def _windowed(symbols: Sequence[Symbol]) -> list[Symbol]:
+    return [it for it in symbols if it.node and isinstance(it.node.operator, Windowed)]
+
+
 def _source(run: Script) -> Symbol | None:
     """The tensor, made by the text, that its first window is applied to; failing that, its last layer.
 
     A text may apply layers to several tensors. Those count first that lead to its failure, or else to its end.
     """
-    windowed = [it for it in run.symbols if it.node and isinstance(it.node.operator, Windowed)]
+    windowed = _windowed(run.symbols)
     if not (first := _root(run, [*windowed, *run.applied[-1:]])):
         return None
     failed = [it for it in run.symbols if isinstance(it.tensor, Stop) and it.tensor.is_failure and it.sources][:1]
@@ -116,7 +124,7 @@ def _last_result(run: Script) -> Any:
     for statement in run.main.tree.body:
         names = [it.id for it in own_nodes(statement) if isinstance(it, ast.Name)]
         has_tensor = any(isinstance(it, Symbol) for it in leaves([run.scope.names.get(name) for name in names]))
-        skipped, results = len(run.skipped), len(run.results)
+        skipped, results, symbols = len(run.skipped), len(run.results), len(run.symbols)
         run.run([statement])
         values = [it.value for it in run.results[results:]]
         unknown = [it for it in (*leaves(values), *run.skipped[skipped:]) if isinstance(it, Unknown)]
@@ -129,5 +137,8 @@ def _last_result(run: Script) -> Any:
         tensors = list(islice(holders, 1))
         if isinstance(statement, ast.AugAssign | ast.AnnAssign) and has_tensor:
             tensors = [run.attempt(lambda: run.evaluate(statement.target, run.scope))]  # noqa: B023
+        if not tensors and (last is None or _windowed(run.symbols[symbols:])):
+            # Its result is kept nowhere, as in `print(pool(x).shape)`.
+            tensors = [it for it in run.symbols[symbols:] if it.node]
         last = tensors[-1] if tensors else last
     return last
