@@ -53,10 +53,14 @@ class Framework:
 
     One that has this takes no name that is not imported, unless something in the text gives it away.
     """
+    hints: str = ""
+    """A pattern for code that points to it no more surely than its name in a comment does."""
     usual: Mapping[str, str] = field(default_factory=dict)
     """What such a text then means by `nn` and the like; and under `""`, the module of a class that stands alone."""
     printed: str = ""
     """A pattern that only its print-out of a model has. That looks like torch's, and is refused."""
+    printed_layer: str = ""
+    """A pattern for its print-out of one layer, where that is a call of torch's too. The answer names both."""
     marks: str = ""
     """A pattern that any text in a format of its own has. No other text needs its reader, unless by a call's name."""
     files: Mapping[str, bytes] = field(default_factory=dict)

@@ -75,6 +75,11 @@ def is_own(path: str, *, is_imported: bool) -> bool:
     )
 
 
+def stated_by(callee: str) -> Framework | None:
+    """The framework of a call in a text that has several. There a bare `nn` is the first usual one's."""
+    return _stated(callee) or (_USUAL[0] if callee.startswith("nn.") else None)
+
+
 def namesake(call: Call) -> Operator | None:
     """The operator of a call that is known to be a layer, by its name alone, whatever module that comes from."""
     if _foreign(call.callee) or not (reader := next(_readers(call.kind), None)):
@@ -157,7 +162,22 @@ def _operator(call: Call, opset: int | None) -> Operator:
         return _guessed(call, opset)
     if call.callee.partition(".")[0] in _OWN_MODULES and (own := stated.reader.signature(call.callee)):
         return build(own.family, bind(quote(call.callee), tuple(own.family.arguments), call.args, call.keywords))
-    return stated.reader.operator(call.callee, call.args, call.keywords, opset)
+    return _read_by(stated.reader, call, opset)
+
+
+def _read_by(reader: Reader, call: Call, opset: int | None) -> Operator:
+    """A word or a keyword that is refused may be right in a framework that the text could as well mean."""
+    try:
+        return reader.operator(call.callee, call.args, call.keywords, opset)
+    except SpecError as error:
+        framework, module = FRAMEWORKS[reader.framework], call.callee.partition(".")[0]
+        if framework.tells or module not in _SHARED_MODULES or not reader.signature(call.callee):
+            raise
+        if not (reader.misfits(call) or any(isinstance(it, str) for it in (*call.args, *call.keywords.values()))):
+            raise
+        error.mend = f"{error.mend} {taken_for(call.callee, framework)}".strip()
+        error.args = SpecError(error.problem, error.mend, cause=error.cause).args
+        raise
 
 
 def _guessed(call: Call, opset: int | None) -> Operator:
@@ -165,7 +185,7 @@ def _guessed(call: Call, opset: int | None) -> Operator:
     reader = next((it for it in _readers(call.callee) if not it.misfits(call)), None)
     if not (reader := reader or min(_readers(call.callee), key=lambda it: it.misfits(call), default=None)):
         raise SpecError(f"poolscope has no operator {quote(call.callee)}.", "ps.operators() lists them all.")
-    op = reader.operator(call.callee, call.args, call.keywords, opset)
+    op = _read_by(reader, call, opset)
     is_usual = set(call.callee.split(".")[:-1]) <= set(reader.shared_modules)
     if reader.spelt(call.callee) and is_usual and (call.keywords or not call.kind.islower()):
         return op

@@ -6,14 +6,12 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from poolscope.errors import SpecError, quote
-from poolscope.frameworks.record import Framework
 from poolscope.frameworks.registry import FRAMEWORKS
 from poolscope.inputs import Shape, as_shape
-from poolscope.loading.calls import is_known, keeps_shape
+from poolscope.loading.calls import is_known, keeps_shape, stated_by
 from poolscope.loading.prose import complaint, input_shapes, only_shape, paste_of, pasted_error
-from poolscope.loading.spellings import told
+from poolscope.loading.spellings import Told, several, told
 from poolscope.reading.python.calls import ARITHMETIC, CallReader, Step, before
-from poolscope.reading.python.interpreter import File
 from poolscope.reading.python.tensors import leaves
 from poolscope.reading.python.values import Unknown
 from poolscope.reading.reader import is_pool
@@ -39,15 +37,14 @@ class Code:
         paste = paste_of(self.source.given)
         self.error, self.complaint = pasted_error(paste), complaint(paste)
         self.stated_input = only_shape(input_shapes(paste))
-        self.told: Framework | None = None
-        """The framework that it gives away, if that is none of the usual ones."""
+        self.told, main = Told(), paste.file
         self.refusal: SpecError | None = None
         """Why it is not known whose its layers are."""
         try:
-            self.told = told(paste.tree)
+            self.told = told(main)
         except SpecError as error:
             self.refusal = error
-        self.run = CallReader(File(paste.tree, paste.lines), self.told.usual if self.told else {})
+        self.run = CallReader(main, self.told.framework.usual if self.told.framework else {})
         self.run.read()
         if not any(it.written and is_pool(it.name) for it in self.run.steps):
             self.run.read_unreached()
@@ -72,6 +69,14 @@ class Code:
     def layers(self) -> list[Step]:
         """Those of them that some framework's table has."""
         return [it for it in self.steps if is_known(it.name) and not _KEEPS_VALUES.fullmatch(it.kind)]
+
+    def refuse_several(self) -> None:
+        """A post may hold an original and its port, and an answer about one would pass for both."""
+        windows = (it for it in reversed(self.steps) if re.search(r"(?i)pool|conv(?!ert)", it.kind))
+        firsts = {framework.name: it.line for it in windows if (framework := stated_by(it.name))}
+        if len(firsts) > 1 and any(FRAMEWORKS[name].tells for name in firsts):
+            places = sorted(firsts.items(), key=lambda it: it[1].number)
+            raise several(f"{FRAMEWORKS[name].title} at {line.place}" for name, line in places)
 
     @cached_property
     def has_list(self) -> bool:

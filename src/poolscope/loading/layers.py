@@ -146,7 +146,7 @@ def is_more_than_a_layer(text: str | bytes) -> bool:
         return True
     if _is_whole_model(code := _code(text)):
         return True
-    if code.told and code.steps and not code.layers:  # Its convolutions and the like are known to source alone.
+    if code.told.framework and code.steps and not code.layers:  # Only source knows its convolutions and the like.
         return True
     sized = [it for it in code.layers if not keeps_shape(it.name)]
     is_more = len(sized) > 1 or len(code.run.unnamed) > 1 or any(any(code.around(it).values()) for it in sized[:2])
@@ -207,7 +207,8 @@ def _in_calls(code: Code) -> Iterator[Found]:
     for step in code.steps:
         if call := code.run.call_of(step):
             yield found_in(call, opset, is_imported=step.is_imported)._replace(step=step)
-    for callee, brackets in code.rest.called:
+    for written, brackets in code.rest.called:
+        callee = written if code.layers else code.run.meaning(written)
         try:
             yield found_in(code.rest.call(callee, *brackets), opset) if is_known(callee) else Found(callee)
         except SpecError as error:
@@ -262,8 +263,10 @@ def _chosen(found: Sequence[Found], *, pools: bool, code: Code | None = None) ->
             others += code.around(steps[0], but=division[0])
         else:
             others += [name for step in steps for name in code.around(step)]
-    if code and code.told and (name := code.run.supposed.get(wanted[0].name)):
-        reading = replace(reading, op=reading.op.assuming(taken_for(name, code.told)))
+    if code and code.told.framework and (name := code.run.supposed.get(wanted[0].name)):
+        reading = replace(reading, op=reading.op.assuming(taken_for(name, code.told.framework)))
+    if code and code.told.doubt:
+        reading = replace(reading, op=reading.op.assuming(code.told.doubt))
     if code and any(code.is_nested_in_prose(it.name) for it in wanted if not it.step):
         others.append("the code around it")
     return replace(reading, op=_omitting(reading.op, others, what))

@@ -2,14 +2,18 @@
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 from poolscope.errors import SpecError, listing, quote
 from poolscope.frameworks.record import Framework
 from poolscope.frameworks.registry import FRAMEWORKS
 from poolscope.models.tensors import UnknownShape
+from poolscope.reading.python.interpreter import File
 from poolscope.reading.python.values import MISSING
+from poolscope.reading.reader import is_pool
+from poolscope.reading.syntax import in_full
 
 _FOREIGN = {
     "mxnet": r"nn\.(?:Hybrid\w++|Block|Global\w+[123]D)\b"
@@ -17,6 +21,8 @@ _FOREIGN = {
 }
 """The same for libraries that poolscope does not have, and whose names are much like those of one that it has."""
 _COMMON_BASE = "nn.Module"
+_CALLEE = re.compile(r"(?a)(?<![\w.])[\w.]++(?=\()")
+_WITH_SOURCE = [it for it in FRAMEWORKS.values() if it.packages]
 _USUAL = {package for it in FRAMEWORKS.values() if not it.tells for package in it.packages}
 
 
@@ -30,11 +36,14 @@ def told_by(spellings: Iterable[str]) -> tuple[Framework, str] | None:
     found: dict[str, str] = {}
     tells = {**_FOREIGN, **{name: it.tells for name, it in FRAMEWORKS.items() if it.tells}}
     for spelling in spellings:
-        if name := next((name for name, pattern in tells.items() if re.match(pattern, spelling[:400])), None):
+        for name in (name for name, pattern in tells.items() if re.match(pattern, spelling[:400])):
             found.setdefault(name, spelling.partition("(")[0])
     for name in found.keys() & _FOREIGN:
         raise not_ours(found[name], name)
     match [(FRAMEWORKS[name], it) for name, it in found.items()]:
+        case [(one, spelling), (other, same), *_] if spelling == same:
+            problem = f"{quote(spelling)} is spelt here as in both {one.title} and {other.title}, whose rules differ."
+            raise UnknownShape(problem, "Write its module before it, or paste the imports too.")
         case [first, (_, other), *_]:
             raise _mixed(*first, other)
         case [only]:
@@ -42,23 +51,94 @@ def told_by(spellings: Iterable[str]) -> tuple[Framework, str] | None:
     return None
 
 
+class Told(NamedTuple):
+    """What a text gives away of its framework."""
+
+    framework: Framework | None = None
+    """The one that has the names which it does not import, unless that is one of the usual ones."""
+    doubt: str = ""
+    """The sentence on another that it points to, but is not read as."""
+    has_several: bool = False
+    """Whether its code has the packages of several."""
+
+
+def told(main: File) -> Told:
+    """By its imports and spellings; failing those, by its traceback; and then by its prose and comments."""
+    return _told(main.tree, "\n".join(main.lines), main.words, "\n".join(main.frames))
+
+
 @lru_cache(maxsize=8)
-def told(tree: ast.Module) -> Framework | None:
-    """The one framework that this code imports or is spelt as, unless that is one of the usual ones."""
+def _told(tree: ast.Module, text: str, words: Sequence[str], frames: str) -> Told:
     nodes = list(ast.walk(tree))
     names = list(_free_names(nodes))
     imports = (it for it in nodes if isinstance(it, ast.Import | ast.ImportFrom))
     paths = [*names, *(getattr(it, "module", None) or alias.name for it in imports for alias in it.names)]
     packages = {re.split("[.(]", it)[0] for it in paths}
+    used = [it for it in _WITH_SOURCE if not packages.isdisjoint(it.packages)]
     # A name with no module says only whose that one layer is, as in a print-out.
     if spelt := told_by(it for it in names if "." in it):
         if _COMMON_BASE in names and not _has(spelt[0], _COMMON_BASE):
             raise _mixed(*spelt, _COMMON_BASE)
         if usual := packages.isdisjoint(spelt[0].packages) and packages & _USUAL:
             raise _mixed(*spelt, min(usual))
-        return spelt[0]
-    named = [it for it in FRAMEWORKS.values() if it.tells and not packages.isdisjoint(it.packages)]
-    return named[0] if len(named) == 1 and packages.isdisjoint(_USUAL) else None
+        return Told(spelt[0], has_several=any(it is not spelt[0] for it in used))
+    if len(used) > 1 or (used and used[0].tells):
+        return Told(None if used[1:] else used[0], has_several=bool(used[1:]))
+    callees = [it.partition("(")[0] for it in names] or _CALLEE.findall("\n".join(words))
+    return _by_words(list(dict.fromkeys(callees)), text, words, frames, is_free=not used)
+
+
+def _by_words(names: Sequence[str], text: str, words: Sequence[str], frames: str, *, is_free: bool) -> Told:
+    """`is_free` says that the code itself names no framework."""
+    said = "\n".join(words)
+    raised = [it for it in _WITH_SOURCE if re.search(rf"-packages[/\\](?:{'|'.join(it.packages)})[/\\]", frames)]
+    named = [it for it in _WITH_SOURCE if re.search(_name_of(it), said) or (it.hints and re.search(it.hints, text))]
+    others = [it for it in (*raised, *named) if it.tells and any(_may_have(it, name) for name in names)]
+    if not others:
+        return Told(doubt=_as_printed(text))
+    headed = [it for it in named if any(re.search(_name_of(it), line) for line in words if len(line.split()) < 4)]
+    if is_free and headed[1:] and sum(map(is_pool, re.findall(_CALLEE, text))) > 1:
+        raise several(it.title for it in headed)
+    # What a model is ported to is not what it is written in.
+    is_target = not raised and re.search(rf"(?i:\b(?:in)?to ){_name_of(others[0])}", said)
+    if is_free and (raised or named) == others[:1] and not is_target and _fits(others[0], names, text):
+        return Told(others[0])
+    title = others[0].title
+    return Told(doubt=f"The text points to {title}, but {_assumed(names)} is assumed. If it is {title}'s, import that.")
+
+
+def _name_of(framework: Framework) -> str:
+    return rf"(?ai:\b(?:{'|'.join([framework.title, *framework.packages])})\b)"
+
+
+def _may_have(framework: Framework, name: str) -> bool:
+    """Whether this name would mean something else, if the text were that framework's."""
+    return in_full(name, framework.usual) != name and ("." in name or is_pool(name))
+
+
+def _fits(framework: Framework, names: Sequence[str], text: str) -> bool:
+    """Whether it has each layer that a usual framework has, and the method in which the text applies them."""
+    if "def forward(" in text and framework.library.method != "forward":
+        return False
+    lacking = [it for it in names if ("." in it or is_pool(it)) and not _has(framework, it)]
+    return not any(_has(it, name) for name in lacking for it in _WITH_SOURCE if not it.tells)
+
+
+def _assumed(names: Sequence[str]) -> str:
+    usual = [it for it in _WITH_SOURCE if not it.tells]
+    return next((it for it in usual if any(_has(it, name) for name in names)), usual[0]).title
+
+
+def _as_printed(text: str) -> str:
+    for it in (it for it in _WITH_SOURCE if it.printed_layer and re.fullmatch(it.printed_layer, text.strip())):
+        fix = f"For {it.title}'s, write {it.usual['']}. before it."
+        return f"{it.title} prints a layer so, but {_assumed(())} is assumed. {fix}"
+    return ""
+
+
+def several(halves: Iterable[str]) -> SpecError:
+    problem = f"The text has layers of several frameworks: {listing(halves, 'and')}."
+    return SpecError(problem, "Give one part at a time, each with its imports, or give two parts to ps.compare.")
 
 
 def taken_for(name: str, framework: Framework) -> str:

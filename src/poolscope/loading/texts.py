@@ -27,10 +27,10 @@ from poolscope.loading.prose import (
     paste_of,
     pasted_error,
 )
+from poolscope.loading.spellings import told
 from poolscope.models.forward import Model, Node
 from poolscope.models.operators import Unsupported
 from poolscope.ops.operator import omissions
-from poolscope.reading.python.interpreter import File
 from poolscope.reading.python.pastes import Paste, read_paste
 from poolscope.reading.python.values import Module
 from poolscope.reading.reader import Reader, Reading
@@ -41,6 +41,7 @@ _PROGRAM = re.compile(
     r"\b(?:class \w++ ?[(:]|def [\w*]++ ?\(|import (?:torch|keras|tensorflow))|= ?[\w.]*(?:Sequential|Input)\("
 )
 _ANY_LABEL = re.compile(r"^[ \t]*+\([\w.]++\): \w", re.MULTILINE)
+_METHODS = ("forward", "construct", "__init__")
 _LONGEST_QUOTE = 300
 
 
@@ -176,16 +177,18 @@ def _from_source(text: str, chosen: str, path: Path | None, cells: Mapping[int, 
 
     refuse_long(len(text))
     paste, project = read_paste(text, cells), path and Project(path)
-    main = File(paste.tree, paste.lines, "", project.package if project else "", cells)
+    main = paste.file._replace(package=project.package if project else "", cells=cells)
+    if (whose := told(main)).has_several and not chosen:
+        code_of(text).refuse_several()
     listing = TextListing(main, chosen, project.find if project else lambda _: None, paste.frames)
     if not (model := listing.read(main)):
         return None
     model.listing = listing
     classes = Counter(it.name for it in paste.tree.body if isinstance(it, ast.ClassDef))
     twice = [f"{name} is defined {count} times, and the last counts." for name, count in classes.items() if count > 1]
-    methods = [it for it in paste.tree.body if isinstance(it, ast.FunctionDef) and it.name in ("forward", "__init__")]
+    methods = [it for it in paste.tree.body if isinstance(it, ast.FunctionDef) and it.name in _METHODS]
     stray = [f"The {it.name} at line {it.lineno} is outside any class, and passed over." for it in methods if classes]
-    model.notes = (*model.notes, *paste.notes, *twice, *stray)
+    model.notes = (*model.notes, *paste.notes, *twice, *stray, *filter(None, [whose.doubt]))
     if inside := [str(number) for number, code in paste.broken.items() if code[:1].isspace()]:
         model.notes += (f"Python would refuse the text, at line {inside[0]}. That line is not read.",)
     if paste.doubted and not model.doubted:

@@ -15,6 +15,7 @@ _TELLS = (
     r"nn\.(?:Conv|ConvTranspose|Dense)\(.*\b(?:features|kernel_init)\b",
     # TensorFlow has these names too, but other keywords, and is called as `tf.nn`.
     r"nn\.(?:max|avg)_pool\((?!.*\b(?:ksize|data_format|value|input|name)\b)",
+    r"(?:max|avg)_pool\(.*\bwindow_shape\b",
 )
 
 FRAMEWORK = Framework(

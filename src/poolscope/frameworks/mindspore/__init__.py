@@ -18,7 +18,8 @@ _TELLS = (
     r"nn\.[A-Z]\w+\(.*\b(?:has_bias|pad_mode|weight_init|bias_init|gamma_init|beta_init|keep_prob)\b",
     r"(?:Max|Avg)Pool[123]d\(.*\bpad_mode\b",
     r"(?:ops|P)\.(?:Concat|Reduce(?:Mean|Max|Sum)|Reshape|TensorAdd|(?:Max|Avg)Pool)\(",
-    r"ms\.(?:nn|ops|Tensor)\b",
+    r"(?:Max|Avg)Pool3D\(kernel_size\b(?!.*\b(?:stride|padding|exclusive|return_mask)\b)",
+    r"ms\.(?:nn|ops|Tensor|float(?:16|32))\b|mstype\.\w",
 )
 
 FRAMEWORK = Framework(
@@ -29,6 +30,7 @@ FRAMEWORK = Framework(
     modules=("ms", "mint", rf"(?:ops|P)(?=\.(?:{_POOL})$)"),
     packages=("mindspore",),
     tells="|".join(_TELLS),
+    hints=r"\bdef construct\(self\b",
     usual={
         **dict.fromkeys(("mindspore", "ms"), "mindspore"),
         **dict.fromkeys(("ops", "P", "F"), "mindspore.ops"),

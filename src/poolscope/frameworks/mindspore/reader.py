@@ -5,18 +5,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from poolscope.errors import SpecError, listing
+from poolscope.errors import SpecError, listing, quote
 from poolscope.frameworks.mindspore import FRAMEWORK
 from poolscope.models.tensors import UnknownShape
 from poolscope.ops.operator import Operator
 from poolscope.reading.reader import Found, Reader, Reading, Signature, build, is_pool
-from poolscope.reading.syntax import Call, Expression, Source
+from poolscope.reading.syntax import Bracketed, Call, Expression, Source
 
 Named = dict[str, Any]
 
 _FAMILIES = {name.partition(".")[2]: family for name, family in FRAMEWORK.operators.items()}
 _RANKS = (1, 2, 3)
 _ONLY_READ = "mint's pools have no CPU kernel, so their rules were only read, in MindSpore's documents."
+_NO_LISTS = ("kernel_size", "ksize", "stride", "strides", "dilation")
 _ANGLED = re.compile(r"\b([A-Z]\w{1,40}+)<([^<>\n]{0,200}+)")
 
 
@@ -101,7 +102,8 @@ class MindSporeReader(Reader):
             return MINT.get(name)
         # Other libraries have the names of `ops` too, so those are taken only from a module.
         is_of_ops = is_pool(name) and not re.fullmatch(r"[A-Z]\w+\dd", name)
-        return None if is_of_ops and modules[-1:] in ([], ["nn"]) else super().spelt(callee)
+        is_bare = not modules and name not in ("MaxPool3D", "AvgPool3D")  # Its record tells these by their keywords.
+        return None if is_of_ops and (is_bare or modules[-1:] == ["nn"]) else super().spelt(callee)
 
     def signature(self, callee: str) -> Signature | None:
         # A near spelling may have another default stride, as ops.max_pool2d has beside nn.MaxPool2d.
@@ -116,6 +118,13 @@ class MindSporeReader(Reader):
         if callee.isidentifier() and isinstance(mode, Expression) and mode.text in ("VALID", "SAME", "PAD"):
             return self._printed(callee, args, keywords, mode.text)
         return super().operator(callee, args, keywords, opset)
+
+    def build(self, signature: Signature, named: Named, opset: int | None) -> Operator:
+        for name in () if signature in MINT.values() else _NO_LISTS:
+            if isinstance(value := named.get(name), Bracketed) and value:
+                problem = f"{name} is the list {quote(list(value))}, which MindSpore refuses."
+                raise SpecError(problem, f"Write {quote(tuple(value) if value[1:] else value[0])}.")
+        return super().build(signature, named, opset)
 
     def _printed(self, callee: str, args: Sequence[Any], keywords: Mapping[str, Any], mode: str) -> Operator:
         """A layer prints only its window, its stride and its mode."""

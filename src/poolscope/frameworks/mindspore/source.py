@@ -20,7 +20,7 @@ from poolscope.ops.operator import Operator
 from poolscope.reading.python.layered import arrays, modules, windows
 from poolscope.reading.python.layered.arrays import broadcasts, cell_by_cell, filled, keep, normalized, reduced
 from poolscope.reading.python.layered.calls import numbers
-from poolscope.reading.python.layered.functions import even_sizes
+from poolscope.reading.python.layered.functions import even_sizes, with_indices
 from poolscope.reading.python.layered.library import Layered
 from poolscope.reading.python.layered.rows import Row, Table, by_name, native
 from poolscope.reading.python.layered.rules import axes_of, keep_along
@@ -203,16 +203,46 @@ def _initialized(run: Recorder, init: Any, shape: Any) -> Any:
     return init if isinstance(init, Symbol) else filled(run, shape)
 
 
+def _layer(name: str) -> Any:
+    return LIBRARY.member(f"mindspore.nn.{name}", is_imported=True)
+
+
 def _activation(run: Recorder, word: Any, prim_name: Any = None) -> Any:
     if not isinstance(run.known(word), str):
         return word
     found = next((name for name in by_name(_ACTIVATIONS) if name.lower() == word), None)
     name = found or run.give_up(f"poolscope has no rule for the activation {quote(word)}.")
-    return run.call(LIBRARY.member(f"mindspore.nn.{name}", is_imported=True))
+    return run.call(_layer(name))
 
 
 def _activate(run: Recorder, x: Any, activation: Any) -> Any:
     return x if activation is None else run.call(_activation(run, activation), x)
+
+
+def _extreme(name: str, run: Recorder, x: Any, axis: Any, keeps: Any) -> Any:
+    """Unlike the method, the function gives the indices too."""
+    return with_indices(run, run.call(run.attribute(x, name), axis, keeps))
+
+
+def _start_block(run: Recorder, block: Instance, /, *args: Any, **keywords: Any) -> None:
+    """That of Conv2dBnAct."""
+    given = dict(zip(_BLOCK, args, strict=False)) | keywords
+    own = {name: given.pop(name) for name in _BLOCK[11:] if name in given}
+    block.state["is_initialized"] = True
+    layers = {"conv": run.call(_layer("Conv2d"), **given)}
+    if run.truth(own.get("has_bn", False)):
+        layers["batchnorm"] = run.call(_layer("BatchNorm2d"), given.get("out_channels"))
+    if (word := own.get("activation")) == "leakyrelu":
+        layers["activation"] = run.call(_layer("LeakyReLU"), own.get("alpha", 0.2))
+    elif word is not None:
+        layers["activation"] = _activation(run, word)
+    block.attributes |= layers
+
+
+def _in_block(run: Recorder, block: Instance, x: Any) -> Any:
+    for name in ("conv", "batchnorm", "activation"):
+        x = run.call(block.attributes[name], x) if name in block.attributes else x
+    return x
 
 
 def _start_chain(run: Recorder, chain: Instance, /, *cells: Any) -> None:
@@ -234,7 +264,7 @@ _CELL = modules.module_base(
         **dict.fromkeys(("register_forward_pre_hook", "register_forward_hook"), modules.hook),
         **modules.opaque("get_parameters trainable_params parameters_and_names parameters_dict"),
         "__init__": modules.started,
-        "__getattr__": modules.unfollowed_attribute,
+        "__getattr__": partial(modules.unfollowed_attribute, "buffers compile compiled offload phase shard to"),
         "insert_child_to_cell": lambda run, it, child_name, child_cell: modules.add_module(
             run, it, child_name, child_cell
         ),
@@ -247,6 +277,10 @@ _CHAIN = modules.chain_class("SequentialCell", _CELL, _start_chain)
 _LIST = Class.native("CellList", {**modules.LIST, "__init__": _start_list}, _CELL)
 _DICT = Class.native("CellDict", {**modules.DICT, "__init__": partial(modules.start, modules.update)}, _CELL)
 
+_BLOCK = (
+    *("in_channels", "out_channels", "kernel_size", "stride", "pad_mode", "padding", "dilation", "group", "has_bias"),
+    *("weight_init", "bias_init", "has_bn", "momentum", "eps", "activation", "alpha", "after_fake"),
+)
 _WINDOW = "x | in_channels out_channels kernel_size stride pad_mode padding"
 _WEIGHTS = "~has_bias ~weight_init ~bias_init"
 _NORM = """
@@ -365,6 +399,7 @@ _FUNCTIONS = {
     "clip_by_value": Row("x ~clip_value_min ~clip_value_max", keep),
     "softmax log_softmax": Row("input axis=-1 ~dtype", keep_along),
     "sum": Row("input dim=None keepdim=False ~dtype", reduced),
+    **{name: native("input axis=None keepdims=False", partial(_extreme, name)) for name in ("max", "min")},
     "concat cat": Row("tensors axis=0", operators.Concatenate),
     "stack": Row("tensors axis=0", indexing.Stack),
     "reshape": Row("input shape", operators.Reshape),
@@ -395,6 +430,7 @@ _METHODS = {
 _NAMES: Mapping[str, Any] = {
     "mindspore.nn.Cell": _CELL,
     "mindspore.nn.SequentialCell": _CHAIN,
+    "mindspore.nn.Conv2dBnAct": Class.native("Conv2dBnAct", {"__init__": _start_block, "construct": _in_block}, _CELL),
     "mindspore.nn.CellList": _LIST,
     "mindspore.nn.CellDict": _DICT,
     "mindspore.jit mindspore.ms_function mindspore.ops.constexpr": Native("decorator", modules.decorator),

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar
 
 from poolscope.frameworks.mlx import FRAMEWORK
@@ -104,7 +105,7 @@ _MODULE = modules.module_base(
         **dict.fromkeys(("eval", "train", "freeze", "unfreeze", "load_weights", "update", "apply"), first),
         **modules.opaque("parameters trainable_parameters children leaf_modules modules named_modules state"),
         "__init__": modules.started,
-        "__getattr__": modules.unfollowed_attribute,
+        "__getattr__": partial(modules.unfollowed_attribute, "clear copy get items keys pop setdefault values"),
         "__getitem__": modules.by_name,
         "__setitem__": modules.set_attribute,
         "__contains__": lambda run, it, name: it.attributes.get(run.data(name)) is not None,

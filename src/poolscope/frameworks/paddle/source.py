@@ -1,5 +1,6 @@
 """Paddle as source sees it: `nn.Layer`, the layers of `paddle.nn`, and the functions of Paddle 2 and 3."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -31,6 +32,8 @@ from poolscope.reading.python.standard import first, ignore
 from poolscope.reading.python.tensors import Recorder, Symbol
 from poolscope.reading.python.values import MISSING, Class, Instance, Native, Unknown
 
+_AS_IN_TORCH = re.compile(r"paddle\.nn\.(?:Conv|Adaptive(?:Avg|Max)Pool|LPPool)[123]d")
+"""The layers that Paddle 3.3 has with a small d too."""
 _FORMATS = Choice({it: it[-1] == "C" for it in ("NCL", "NCW", "NCHW", "NCDHW", "NLC", "NWC", "NHWC", "NDHWC")})
 _BORDERS = {"zeros": Border.CONSTANT, "reflect": Border.REFLECT, "replicate": Border.REPLICATE, "circular": Border.WRAP}
 
@@ -147,6 +150,16 @@ def _reshape(x: Any, shape: Any) -> Operator:
     """A 0 keeps the input's size at that place."""
     sizes = enumerate(integers("shape", shape))
     return operators.Reshape(tuple(x.shape[at] if not it and at < len(x.shape) else it for at, it in sizes))
+
+
+def _view(x: Any, shape: Any) -> Operator:
+    if not isinstance(shape, tuple) or not all(type(it) is int for it in shape):
+        raise UnknownShape("poolscope follows a view only to a shape, and not to a type.")
+    return _reshape(x, shape)
+
+
+def _size(run: Recorder, x: Any, dim: Any) -> Any:
+    return list(run.shape(x)) if dim is None else run.item(run.shape(x), dim)
 
 
 def _unsqueeze(x: Any, axis: Any) -> Operator:
@@ -388,6 +401,8 @@ _PROPERTIES = {**arrays.PROPERTIES, "shape": lambda run, x: list(run.shape(x))}
 _METHODS = {
     **_OF_TENSORS,
     **cell_by_cell("detach contiguous sigmoid"),
+    "view": Row("x *shape", _view),
+    "size()": native("x dim=None", _size),
     "dim ndimension": native("x", lambda run, x: len(run.shape(x))),
 }
 _NAMES: Mapping[str, Any] = {
@@ -442,7 +457,8 @@ class Paddle(Layered):
 
     def own_path(self, path: str) -> str:
         is_deep = path.startswith("paddle.nn.layer.") and "__" not in path
-        return f"paddle.nn.{path.rpartition('.')[2]}" if is_deep else path
+        path = f"paddle.nn.{path.rpartition('.')[2]}" if is_deep else path
+        return f"{path[:-1]}D" if _AS_IN_TORCH.fullmatch(path) else path
 
 
 LIBRARY: Layered = Paddle()

@@ -82,7 +82,7 @@ class Result(NamedTuple):
 
 class Script(Recorder):
     def __init__(self, main: File, find_file: FindFile) -> None:
-        self.told = told(main.tree)
+        self.told = told(main).framework
         super().__init__(main, partial(_libraries, self.told), find_file)
         self.built: dict[Instance | Unknown, int] = {}
         """The layers and models, or why one could not be built; each with the number of `applied` before it."""
@@ -192,7 +192,15 @@ class Script(Recorder):
             self.unset.put_on_path(start)
         return result
 
+    def _is_also_method(self, name: str) -> bool:
+        """A tensor's property that can be called too has its method under `name()`."""
+        return any(f"{name}()" in it.tensor.attributes for it in self.used)
+
     def callee_of(self, node: ast.Call, scope: Scope) -> Any:
+        if isinstance(node.func, ast.Attribute) and self._is_also_method(name := node.func.attr):
+            owner = self.evaluate(node.func.value, scope)
+            is_method = isinstance(owner, Symbol) and owner.cls.find(f"{name}()") is not MISSING
+            return self.attribute(owner, f"{name}()" if is_method else name)
         callee = super().callee_of(node, scope)
         if isinstance(callee, Instance) and len(node.args) + len(node.keywords) > 1:
             self.called_with_more.add(callee)

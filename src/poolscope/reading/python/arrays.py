@@ -254,6 +254,7 @@ _CELL_BY_CELL: dict[str, Callable[..., Any]] = {
     "floor": _whole(math.floor),
     "rint": _whole(round),
     "abs": abs,
+    "square": lambda number: number * number,
     "maximum": lambda left, right: type(left + right)(max(left, right)),
     "minimum": lambda left, right: type(left + right)(min(left, right)),
 }

@@ -109,6 +109,12 @@ class CallReader(Interpreter):
             if isinstance(node, ast.Call) and node not in self._reached and self.steps_left > 0:
                 self.attempt(partial(self.evaluate, node, scope))
 
+    def meaning(self, callee: str) -> str:
+        """The full path of one that is not imported."""
+        path = in_full(callee, self.usual)
+        self.supposed |= {path: callee} if path != callee else {}
+        return path
+
     def call_of(self, step: Step) -> Call | None:
         """The call as it was written, with any attributes that were then set on its result."""
         changes = {name: self._plain(value, f"{name}, which is set later") for name, value in step.attributes.items()}
@@ -179,8 +185,7 @@ class CallReader(Interpreter):
             return self._step(
                 ast.unparse(node.func)[-60:], node, [callee, *given] if isinstance(callee, Step) else given
             )
-        path = callee.path if callee.is_imported else in_full(callee.path, self.usual)
-        self.supposed |= {path: callee.path} if path != callee.path else {}
+        path = callee.path if callee.is_imported else self.meaning(callee.path)
         call = Call(path, tuple(self._plain(*it) for it in args), plain)
         if not isinstance(literal := unwrapped(call), Call):
             return literal

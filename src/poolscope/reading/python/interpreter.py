@@ -43,6 +43,10 @@ class File(NamedTuple):
     cells: Mapping[int, str] = {}
     values: Mapping[str, Mapping[str, Any]] = {}
     """If it has really run: the variables that each of its functions had, and under "" its own."""
+    words: tuple[str, ...] = ()
+    """If it is pasted: its prose and its comments."""
+    frames: tuple[str, ...] = ()
+    """If it is pasted: the lines of its tracebacks."""
 
 
 class Interpreter(Statements):

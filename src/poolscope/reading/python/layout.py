@@ -264,6 +264,10 @@ def mark_unread(tree: ast.Module, codes: dict[int, str]) -> None:
                     block[place] = Unread(it.lineno, [])
 
 
+NO_BASE = "its_base"
+"""Stands for the base of a class that is not in the text."""
+
+
 def with_class(tree: ast.Module) -> ast.Module:
     """Methods that were pasted without their class, in one. Any bare `self.conv = ...` lines are its `__init__`."""
     methods = [
@@ -271,13 +275,14 @@ def with_class(tree: ast.Module) -> ast.Module:
     ]
     classes = {it.name for it in tree.body if isinstance(it, ast.ClassDef)}
     called = {getattr(it.func, "id", "") for method in methods for it in ast.walk(method) if isinstance(it, ast.Call)}
+    is_model = any(it.name in ("forward", "call", "construct") for it in methods)
     # Beside a class that they do not use, they are most likely its own, quoted again.
-    if not any(it.name in ("forward", "call") for it in methods) or (classes and classes.isdisjoint(called)):
+    if not is_model or (classes and classes.isdisjoint(called)):
         return tree
     bare = [it for it in tree.body if isinstance(it, ast.Assign) and ast.unparse(it.targets[0]).startswith("self.")]
     bare *= all(it.name != "__init__" for it in methods)
     named = re.search(r"super\((\w++), self", "".join(map(ast.unparse, methods)))
-    template = ast.parse(f"class {named[1] if named else 'Pasted'}(its_base):\n def __init__(self): pass")
+    template = ast.parse(f"class {named[1] if named else 'Pasted'}({NO_BASE}):\n def __init__(self): pass")
     cls: Any = ast.increment_lineno(template, methods[0].lineno - 1).body[0]
     cls.body[0].body += bare
     cls.body += methods

@@ -9,6 +9,7 @@ from itertools import pairwise, takewhile
 
 from poolscope.errors import SpecError
 from poolscope.limits import MAX_PASTED_LINES
+from poolscope.reading.python.interpreter import File
 from poolscope.reading.python.layout import (
     Statement,
     amid_code,
@@ -57,6 +58,14 @@ class Paste:
     """The numbers of the lines that may be garbled code, or stand for code that is left out."""
     frames: list[str] = field(default_factory=list)
     """The lines of its tracebacks."""
+
+    @property
+    def file(self) -> File:
+        lines = enumerate(self.lines, 1)
+        # A sentence with a call in it may be taken for broken code.
+        prose = {*self.prose, *(number for number, code in self.broken.items() if code[:1].isupper())}
+        words = (line if number in prose else line.partition("#")[2] for number, line in lines)
+        return File(self.tree, self.lines, words=tuple(filter(None, words)), frames=tuple(self.frames))
 
 
 def parsed(text: str) -> ast.Module | None:

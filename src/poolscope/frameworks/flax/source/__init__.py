@@ -20,7 +20,7 @@ from poolscope.models.operators import EVALUATION
 from poolscope.ops.operator import Operator
 from poolscope.reading.python.layered import arrays
 from poolscope.reading.python.layered.arrays import cell_by_cell, filled, keep, normalized
-from poolscope.reading.python.layered.calls import applied, numbers
+from poolscope.reading.python.layered.calls import applied, as_written
 from poolscope.reading.python.layered.library import Layered
 from poolscope.reading.python.layered.modules import decorator
 from poolscope.reading.python.layered.rows import Row, methods_of, native
@@ -28,7 +28,7 @@ from poolscope.reading.python.layered.rules import keep_along
 from poolscope.reading.python.standard import BUILTINS, first
 from poolscope.reading.python.tensors import Recorder, Symbol
 from poolscope.reading.python.values import Class, Function, Instance, Native, Partial
-from poolscope.reading.syntax import Bracketed, Expression
+from poolscope.reading.syntax import Expression
 
 _COMPUTATIONS = ("jax.lax.max", "jax.lax.add", "jax.lax.min", "jax.numpy.maximum", "jax.numpy.add")
 
@@ -38,7 +38,7 @@ def _pool(path: str, run: Recorder, /, *args: Any, **keywords: Any) -> Symbol:
         if isinstance(value, Native | Function | Partial):
             paths = (it for it in _COMPUTATIONS if LIBRARY.member(it, is_imported=True) is value)
             return Expression(next(paths, run.describe(value)))
-        return Bracketed(numbers(run, value)) if isinstance(value, list) else numbers(run, value)
+        return as_written(run, value)
 
     def read() -> Operator:
         op = FRAMEWORK.reader.operator(path, list(map(plain, others)), {key: plain(it) for key, it in keywords.items()})

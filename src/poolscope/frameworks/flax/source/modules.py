@@ -190,7 +190,8 @@ _LINEN: Mapping[str, Callable[..., Any]] = {
 LINEN = Class.native("Module", _LINEN, MODULE)
 LINEN.attributes |= RUNNERS
 _NNX: Mapping[str, Callable[..., Any]] = dict.fromkeys(("__init__", "train", "eval", "sow"), ignore)
-NNX = Class.native("Module", {**_NNX, "__init_subclass__": _default_rngs}, MODULE)
+_UNFOLLOWED = partial(modules.unfollowed_attribute, "perturb")
+NNX = Class.native("Module", {**_NNX, "__init_subclass__": _default_rngs, "__getattr__": _UNFOLLOWED}, MODULE)
 LINEN_CHAIN = Class.native("Sequential", {"__init__": _start_linen_chain, "__call__": _in_order}, LINEN)
 NNX_CHAIN = Class.native(
     "Sequential",

@@ -14,6 +14,7 @@ from poolscope.models.tensors import UnknownShape
 from poolscope.ops.operator import Operator
 from poolscope.reading.python.tensors import Recorder, Symbol
 from poolscope.reading.python.values import SCALARS, Class, Instance
+from poolscope.reading.syntax import Bracketed
 
 TENSOR = Class("Tensor")
 """The base of each framework's own class of tensors."""
@@ -38,6 +39,11 @@ def plain(run: Recorder, value: Any) -> Any:
 def numbers(run: Recorder, value: Any) -> Any:
     """The same, where a tensor can only stand for its values."""
     return _converted(run, run.data(value), lambda symbol: values(run, symbol))
+
+
+def as_written(run: Recorder, value: Any) -> Any:
+    """The same, but a list stays one, since some frameworks take only a tuple."""
+    return Bracketed(numbers(run, value)) if isinstance(value, list) else numbers(run, value)
 
 
 def _converted(run: Recorder, value: Any, convert: Callable[[Symbol], Any]) -> Any:

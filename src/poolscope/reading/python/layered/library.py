@@ -9,13 +9,14 @@ from poolscope.errors import quote
 from poolscope.models.forward import Weights
 from poolscope.ops.operator import Operator
 from poolscope.ops.pool import Pool
-from poolscope.reading.python.layered.calls import numbers
+from poolscope.reading.python.layered.calls import as_written
 from poolscope.reading.python.layered.functions import with_indices
 from poolscope.reading.python.layered.modules import method_of
 from poolscope.reading.python.layered.rows import SETTINGS, Row, Table, apply_operator, by_name, call, methods_of
 from poolscope.reading.python.layered.tensors import tensor_class
+from poolscope.reading.python.layout import NO_BASE
 from poolscope.reading.python.tensors import Library, Recorder, Symbol
-from poolscope.reading.python.values import MISSING, Class, Instance, Native, Unknown
+from poolscope.reading.python.values import MISSING, Class, Function, Instance, Native, Unknown
 from poolscope.reading.reader import Reader, Signature
 from poolscope.reading.syntax import in_full
 
@@ -126,8 +127,8 @@ class Layered(Library):
         self, path: str, signature: Signature, run: Recorder, x: Any, args: Any, keywords: Any, layer: Instance | None
     ) -> Any:
         def read() -> Operator:
-            named = {key: it for key, it in keywords.items() if key not in signature.family.ignored}
-            return self.reader.operator(path, numbers(run, list(args)), numbers(run, named))
+            named = {key: as_written(run, it) for key, it in keywords.items() if key not in signature.family.ignored}
+            return self.reader.operator(path, [as_written(run, it) for it in args], named)
 
         name = path.rpartition(".")[2]
         output = apply_operator(run, name, read, [x], layer)
@@ -136,6 +137,16 @@ class Layered(Library):
         return with_indices(run, output) if is_asked or self.always_gives_indices(name) else output
 
     # Models.
+
+    def adopt(self, run: Recorder, cls: Class) -> Class | None:
+        """Only methods that are pasted without their class. Any other base may do anything."""
+        method = cls.attributes.get(self.method)
+        if not isinstance(method, Function) or NO_BASE not in getattr(cls.unknown_base, "reason", ""):
+            return None
+        method.assumed = (
+            f"The base of {cls.name} is not in the text, and is assumed to be {self.title}'s {self.module.name}."
+        )
+        return Class(cls.name, [*cls.bases, self.module], cls.attributes, cls.line, cls.unknown_base, cls.fields)
 
     def is_model(self, value: Instance | Class) -> bool:
         cls = value.cls if isinstance(value, Instance) else value

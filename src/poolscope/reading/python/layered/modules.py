@@ -222,9 +222,10 @@ def decorator(run: Recorder, function: Any = None, /, *args: Any, **keywords: An
     return function if isinstance(function, Function | Instance | Class) else Native("decorator", first)
 
 
-def unfollowed_attribute(run: Recorder, module: Instance, name: str) -> Any:
-    """A `__getattr__`. The real base has more than its stand-in, most of it under names that are private or long."""
-    if "_" in name and not any(re.search(rf"\.{re.escape(name)}\s*=[^=]", it) for it in run.module.lines):
+def unfollowed_attribute(words: str, run: Recorder, module: Instance, name: str) -> Any:
+    """A `__getattr__`. The real base has more than its stand-in: these `words`, and names that are private or long."""
+    may_have = "_" in name or name in words.split()
+    if may_have and not any(re.search(rf"\.{re.escape(name)}\s*=[^=]", it) for it in run.module.lines):
         run.give_up(f"poolscope has no rule for a model's {quote(name)}, and the text does not set it.")
     return MISSING
 

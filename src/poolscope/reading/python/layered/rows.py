@@ -196,6 +196,8 @@ def _bound_or_stop(run: Recorder, bound: Callable[[], dict[str, Any]]) -> dict[s
 
 _SIZES = ("in_channels", "out_channels", "in_features", "out_features", "num_features")
 _OF_WINDOWS = re.compile(r"^(?:updated_)?(?:strides?|padding|dilation|groups?|kernel_size|ksize|\w+_mode|exclusive)$")
+_OF_NORMS = re.compile(r"affine|compatible|stat")
+"""The switches that a norm reads. Any other is a mark that the text leaves on it."""
 _WEIGHTS = ("weight", "bias", "gamma", "beta")
 
 
@@ -212,7 +214,8 @@ def _setting(run: Recorder, layer: Instance, name: str) -> Any:
 def _may_bear_on_windows(layer: Instance, name: str, value: Any) -> bool:
     """A subclass of the text's own keeps other things too, and often the very arguments that it passed on."""
     if not layer.cls.line:
-        return name not in ("training", "epsilon", "eps", "momentum")
+        is_mark = "Norm" in layer.cls.name and isinstance(value, bool) and not _OF_NORMS.search(name)
+        return not is_mark and name not in ("training", "epsilon", "eps", "momentum")
     return bool(_OF_WINDOWS.search(name)) and layer.state.get("arguments", {}).get(name) is not value
 
 
