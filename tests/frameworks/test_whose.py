@@ -75,7 +75,8 @@ def test_an_original_beside_its_port_gets_no_all_clear(ask, text, words):
 
 
 def test_a_second_framework_that_makes_no_layer_is_no_matter():
-    text = "import torch, paddle\nw = torch.load('a')\nnet = paddle.nn.Sequential(paddle.nn.MaxPool2D(2))"
+    text = "import torch, paddle, layers\nw = layers.pool(torch.load('a'))"
+    text += "\nnet = paddle.nn.Sequential(paddle.nn.MaxPool2D(2))"
     assert ps.trace(text, SHAPE).output_shape == (1, 3, 4, 4)
 
 

@@ -75,8 +75,10 @@ def is_own(path: str, *, is_imported: bool) -> bool:
     )
 
 
-def stated_by(callee: str) -> Framework | None:
+def stated_by(callee: str, *, is_imported: bool) -> Framework | None:
     """The framework of a call in a text that has several. There a bare `nn` is the first usual one's."""
+    if is_imported and callee.partition(".")[0] not in _PACKAGES:
+        return None
     return _stated(callee) or (_USUAL[0] if callee.startswith("nn.") else None)
 
 

@@ -73,7 +73,8 @@ class Code:
     def refuse_several(self) -> None:
         """A post may hold an original and its port, and an answer about one would pass for both."""
         windows = (it for it in reversed(self.steps) if re.search(r"(?i)pool|conv(?!ert)", it.kind))
-        firsts = {framework.name: it.line for it in windows if (framework := stated_by(it.name))}
+        owners = ((stated_by(it.name, is_imported=it.is_imported), it.line) for it in windows)
+        firsts = {framework.name: line for framework, line in owners if framework and framework.packages}
         if len(firsts) > 1 and any(FRAMEWORKS[name].tells for name in firsts):
             places = sorted(firsts.items(), key=lambda it: it[1].number)
             raise several(f"{FRAMEWORKS[name].title} at {line.place}" for name, line in places)

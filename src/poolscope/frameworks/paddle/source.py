@@ -153,9 +153,9 @@ def _reshape(x: Any, shape: Any) -> Operator:
 
 
 def _view(x: Any, shape: Any) -> Operator:
-    if not isinstance(shape, tuple) or not all(type(it) is int for it in shape):
-        raise UnknownShape("poolscope follows a view only to a shape, and not to a type.")
-    return _reshape(x, shape)
+    if not isinstance(shape, tuple) or not all(type(it) is int and it for it in shape):
+        raise UnknownShape("poolscope follows a view only to a shape with no 0, and not to a type.")
+    return operators.Reshape(shape)
 
 
 def _size(run: Recorder, x: Any, dim: Any) -> Any:
