@@ -184,6 +184,10 @@ class Writer:
     """Why no code gives this rule in this type, though an operator has it: the cause, the reason and what to do."""
     note: Callable[[Recipe], str] = lambda _: ""
     """What to know of a port beyond its code, if anything."""
+    layer: Callable[[Windowed], str] = lambda op: op.native_call()
+    """One layer by itself, as a fix shows it."""
+    setting: Callable[[Windowed, str], str] = lambda op, name: f"{name}={literal(op.written(name))}"
+    """One of its arguments, likewise."""
 
     def can_write(self, stages: Iterable[Stage]) -> bool:
         return all(

@@ -52,6 +52,8 @@ def resampled(draw):
             return [cell for cell in range(size) if i * size < (cell + 1) * count and cell * count < (i + 1) * size]
         at = place(i)
         near = range(int(at - reach) - 2, int(at + reach) + 3)
+        if kind is Interpolation.ROUND_EVEN:
+            return [min(max(min(near, key=lambda tap: (abs(tap - at), tap % 2)), 0), size - 1)]
         return sorted({min(max(tap, 0), size - 1) for tap in near if reads(tap - at)})
 
     return axis, [window(i) for i in range(count)]

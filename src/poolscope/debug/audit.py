@@ -80,7 +80,7 @@ def audit(model: object = None, /, shape: Any = None, *, target: str | None = No
     convolutions = [layer for layer in found.layers if isinstance(layer.operator, Conv)] if goal else []
     left_out = []
     if goal and convolutions and not any(issubclass(it, Conv) for it in goal.operators.values()):
-        left_out = [f"poolscope knows no convolution of {goal.title}, so only the pools are audited."]
+        left_out = [f"poolscope ports no convolution to {goal.title}, so only the pools are audited."]
         convolutions = []
     names = {layer.name for layer in convolutions}
     layers = [layer for layer in found.layers if layer.op or layer.name in names]

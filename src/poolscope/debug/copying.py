@@ -1,5 +1,9 @@
-"""What becomes of a pool or a convolution that a person copies into another framework, number by number."""
+"""What becomes of a pool or a convolution that a person copies into another framework, number by number.
 
+A copy gives the target the arguments that the source gave, and leaves the rest to the target's defaults.
+"""
+
+from collections.abc import Iterator
 from dataclasses import replace
 
 from poolscope.debug.answer import Finding, Fix
@@ -8,12 +12,13 @@ from poolscope.debug.compare import compare_layers
 from poolscope.debug.fitting import as_sliding, families_in, other_arguments
 from poolscope.debug.padded import PaddedPlan
 from poolscope.debug.port import port
-from poolscope.debug.words import refusal_finding
-from poolscope.errors import Cause, SpecError
+from poolscope.debug.words import is_defaulted, refusal_finding
+from poolscope.errors import Cause, SpecError, listing
 from poolscope.frameworks.record import Framework
 from poolscope.geometry.axis import Padding, Rounding, Sliding
 from poolscope.geometry.plan import Role
 from poolscope.inputs import Shape
+from poolscope.ops.arguments import REQUIRED, Pads
 from poolscope.ops.convolution import Conv
 from poolscope.ops.pool import Pool
 from poolscope.ops.windowed import Windowed
@@ -32,7 +37,8 @@ def carried_over(op: Pool | Conv, shape: Shape, target: Framework) -> Finding | 
     copy = _copy(applied.layer.padded_plan(applied.extents), target, len(recipe.layout.spatial))
     if copy is None:
         if sum(not isinstance(stage, Squeeze) for stage in recipe.stages) == 1:
-            return recipe.op.native_call() if len(recipe.stages) == 1 else ported.code.rstrip(), str(ported.sizes)
+            code = target.writer.layer(recipe.op) if len(recipe.stages) == 1 else ported.code.rstrip()
+            return code, str(ported.sizes)
         cause: Cause = "padding" if isinstance(op, Conv) else "reduction" if op.slides else "adaptive"
         trouble = Finding((cause,), ported.findings[0].sentence)
     elif isinstance(copy, SpecError):
@@ -40,7 +46,7 @@ def carried_over(op: Pool | Conv, shape: Shape, target: Framework) -> Finding | 
     elif isinstance(outcome := _compared(op, shape, copy, target), Finding):
         trouble = outcome
     else:
-        return copy.native_call(), outcome
+        return outcome
     return replace(trouble, fix=Fix(f"This is exact in {target.title} {ported.sizes}.", ported.code))
 
 
@@ -55,24 +61,53 @@ def _copy(plan: PaddedPlan, target: Framework, rank: int) -> Windowed | SpecErro
     explicit = [replace(axis, rounding=Rounding.FLOOR, padding=Padding.EXPLICIT) for axis in axes]
     same = [axis.padded_as(Padding.SAME_UPPER) for axis in explicit]
     keeps_shape = [it.output_size for it in same] == [it.output_size for it in axes]
+    is_stated = families[0].has(Role.DIVISOR) and not is_defaulted(plan.op, Role.DIVISOR)
+    divisor = plan.op.meaning(Role.DIVISOR, None) if is_stated and plan.op.has(Role.DIVISOR) else None
     errors = []
     for windows in [axes, explicit] + [same] * keeps_shape:
         try:
             others = other_arguments(families[0], plan, plan.borders[1]) if isinstance(plan.op, Conv) else {}
-            return families[0].spell(windows, reduce=plan.reduction.kind, **others)
+            return families[0].spell(windows, divisor, reduce=plan.reduction.kind, **others)
         except SpecError as error:
             errors.append(error)
     return errors[0]
 
 
-def _compared(op: Windowed, shape: Shape, copy: Windowed, target: Framework) -> Finding | str:
-    """How the copy differs; or else the sizes at which it does not."""
+def _unsaid(op: Windowed, spelt: Windowed) -> Iterator[str]:
+    """The arguments of the target's spelling that the source gave nothing for, and that have a default."""
+    given = {op.arguments[name].role for name in op.args}
+    for name in spelt.args:
+        declared = spelt.arguments[name]
+        if declared.default is REQUIRED:
+            continue
+        # A word that only turns the pads on has no counterpart where pads need none.
+        is_switch = declared.role is Role.PADDING and not isinstance(declared.kind, Pads)
+        if (declared.role in (Role.STRIDE, Role.ROUNDING) and declared.role not in given) or (
+            is_switch and op.padding_rule() is spelt.padding_rule() is Padding.EXPLICIT
+        ):
+            yield name
+
+
+def _compared(op: Windowed, shape: Shape, spelt: Windowed, target: Framework) -> Finding | tuple[str, str]:
+    """How the copy differs; or else its code, and the sizes at which it does not."""
+    unsaid = list(_unsaid(op, spelt))
+    names = listing(f"`{name}`" for name in unsaid)
+    lead = f"Copied with no {names}" if unsaid else "Copied as it is"
+    try:
+        copy = type(spelt)(edition=spelt.edition, **{name: it for name, it in spelt.args.items() if name not in unsaid})
+    except SpecError as error:
+        return Finding((error.cause,) if error.cause else (), f"{lead}, {target.title} refuses it. {error.problem}")
     comparison = compare_layers(op, copy, shape)
     if comparison.ok:
-        return str(comparison.sizes or "at this size")
+        # An argument that makes no difference at this size may at others.
+        equal = compare_layers(op, spelt, shape) if unsaid else comparison
+        layer, sizes = (spelt, equal.sizes) if equal.ok else (copy, comparison.sizes)
+        idle = [it for it in unsaid if it in layer.args and it in layer.with_role(Role.ROUNDING)]
+        remarks = [f"# At this size, {name} can be left out." for name in idle]
+        return "\n".join([*remarks, target.writer.layer(layer)]), str(sizes or "at this size")
     first, causes = comparison.findings[0], tuple(comparison.causes)
     if comparison.verdict == "refused":
         return Finding(causes, first.sentence.removeprefix("B refuses it. "), first.arithmetic)
     gives = "the same shape with other values" if comparison.verdict == "values" else "another shape"
-    sentence = f"Copied as it is, it gives {gives} in {target.title}. {first.sentence}"
+    sentence = f"{lead}, it gives {gives} in {target.title}. {first.sentence}"
     return Finding(causes, sentence, (f"That is A, and the copy B is {copy!r}.", *first.arithmetic))

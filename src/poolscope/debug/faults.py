@@ -15,7 +15,8 @@ def headline_of(found: Trace) -> str:
         if mixing := blame.mixing(found.forward):
             return f"It runs, but {mixing}."
         if found.layout_doubt:
-            return "The model runs, but with another layout than the text states."
+            meant = "the text states" if found.model.channels_first_line else "its input seems to have"
+            return f"The model runs, but with another layout than {meant}."
         if found.provisos:
             return f"On an input of {found.input_shape}, the model runs in evaluation mode, but not in training."
         if found.model.is_stated:
@@ -31,7 +32,8 @@ def fault(found: Trace) -> Finding | None:
         if blame.mixing(found.forward):
             return Finding(("upstream-size",), headline_of(found), tuple(found.details), fix=_FLATTEN)
         if found.layout_doubt:
-            return Finding(("layout",), found.outcome, tuple(found.details), fix=_SET_LAYOUT)
+            fix = _SET_LAYOUT if found.model.channels_first_line else Fix(found.mend)
+            return Finding(("layout",), found.outcome, tuple(found.details), fix=fix)
         return None if found.ok else Finding((), found.outcome, tuple(found.details))
     causes: list[Cause] = found.causes
     picture = None

@@ -274,7 +274,10 @@ def _samplings(axes: Sequence[Resampled]) -> Iterator[list[Resampled]]:
         rules += [
             (Interpolation.FLOOR, Coordinates.ASYMMETRIC, False),
             (Interpolation.ROUND_UP, Coordinates.HALF_PIXEL, False),
+            (Interpolation.ROUND_EVEN, Coordinates.HALF_PIXEL, False),
         ]
+    else:
+        rules.append((own, Coordinates.HALF_PIXEL_CENTRED, False))
     for sized in (axes, [replace(it, scale=1, stated_count=it.count) for it in axes]):
         for reads, places, antialias in rules:
             yield [replace(it, interpolation=reads, coordinates=places, antialias=antialias) for it in sized]

@@ -1,6 +1,6 @@
 """`port`: a layer as exact code for another framework, with what the code does; or else why nothing is exact."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from math import prod
@@ -14,7 +14,7 @@ from poolscope.debug.nonpool_windows import rounding_doubt
 from poolscope.debug.nonpool_words import for_given_channels, other_obstacle, refuse_unknown_channels, weights_note
 from poolscope.debug.padded import Extents, HasPlan, PaddedAxis, PaddedOp, PaddedPlan, is_integer
 from poolscope.debug.wide_windows import every_size
-from poolscope.debug.words import Obstacle, number, settings, working
+from poolscope.debug.words import Obstacle, number, working
 from poolscope.errors import SpecError, listing
 from poolscope.frameworks.record import Framework
 from poolscope.frameworks.registry import TARGETS, find_target
@@ -28,7 +28,7 @@ from poolscope.ops.operator import framework_of
 from poolscope.ops.pool import Pool
 from poolscope.ops.resize import Resize
 from poolscope.ops.windowed import Windowed
-from poolscope.writing import Apply, Pad, Recipe, Squeeze, Stage, every_stage
+from poolscope.writing import Apply, Pad, Recipe, Squeeze, Stage, Writer, every_stage
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -107,7 +107,7 @@ def port_to(target: Framework, source: HasPlan, applied: AppliedOp) -> Port:
     is_exact = sizes.every or not applied.unknown
     lead = "Exact" if is_exact else f"Nothing is {'known to be ' * (not is_settled)}exact at every size. This is exact"
     is_conv = isinstance(plan.op, Conv)
-    notes = [_layout_note(applied, recipe), _size_note(applied, sizes, target), target.writer.note(recipe)]
+    notes = [_layout_note(applied, recipe, plan), _size_note(applied, sizes, target), target.writer.note(recipe)]
     notes += ["poolscope found no rule for the other sizes, at which it may be exact too."] * (not is_settled)
     return Port(
         headline=f"{lead} in {target.title} {sizes}{', given the same weights, bias and activation' * is_conv}.",
@@ -192,13 +192,33 @@ def _folded(applied: AppliedOp, layer: PaddedOp) -> Extents:
     return {**extents, "N": None if None in folded else prod(size or 0 for size in folded)}
 
 
-def _layout_note(applied: AppliedOp, recipe: Recipe) -> str:
+def _layout_note(applied: AppliedOp, recipe: Recipe, plan: PaddedPlan) -> str:
     ours, theirs = applied.layer.layout, recipe.layout
     if ours == theirs:
         return ""
     if sorted(ours.names) == sorted(theirs.names):
         return f"From {ours}, transpose the input by {tuple(map(ours.names.index, theirs.names))}."
-    return f"The input goes from {ours} to {theirs}: an axis that is new has size 1, and one that goes joins N or C."
+    # An axis that the target lacks has no window, and joins the batch or the channels.
+    groups: dict[str, list[str]] = {name: [] for name in theirs.names}
+    for name in ours.names:
+        home = "N" if is_batch(name) or is_spatial(name) else "C"
+        groups[next(it for it in (name, home, theirs.names[0]) if it in groups)].append(name)
+    moved = [name for group in groups.values() for name in group]
+    shape = ", ".join(" * ".join(group) or "1" for group in groups.values())
+    kept = [name for name in ours.names if not (plan.squeezes and is_spatial(name))]
+    back = [name for name in moved if name in kept]
+    changed = {*theirs.spatial_names, *["C"] * isinstance(plan.op, Conv)}
+    before = [*_transposing(ours.names, moved), f"reshape it to ({shape})"]
+    after = [f"reshape it to ({', '.join(it + '′' * (it in changed) for it in back)})", *_transposing(back, kept)]
+    primes = " A prime marks a size of the output." * bool(changed & set(back))
+    return (
+        f"The input is {ours}: {listing(before, 'and then')}. "
+        f"For the output as {''.join(kept)}, {listing(after, 'and then')}.{primes}"
+    )
+
+
+def _transposing(names: Sequence[str], wanted: Sequence[str]) -> list[str]:
+    return [f"transpose it by {tuple(map(names.index, wanted))}"] * (list(names) != list(wanted))
 
 
 def _size_note(applied: AppliedOp, sizes: Sizes, target: Framework) -> str:
@@ -369,7 +389,7 @@ def _reargued(layer: PaddedOp, label: str, wanted: HasPlan, applied: AppliedOp) 
         sizes = _agreeing(wanted, best, applied)
         if not applied.unknown or (sizes and sizes.every):
             holds = f" That matches {sizes}." if sizes else ""
-            return Fix(f"Change {label}: {instruction(layer.op, best.op)}.{holds}", best.op.native_call())
+            return Fix(f"Change {label}: {instruction(layer.op, best.op)}.{holds}", writer_of(best.op).layer(best.op))
     return None
 
 
@@ -410,8 +430,12 @@ def changes(old: Windowed, new: Windowed) -> list[str]:
     return [name for name in old.arguments if getattr(old, name) != getattr(new, name)]
 
 
+def writer_of(op: Windowed) -> Writer:
+    return target.writer if (target := TARGETS.get(framework_of(op))) else Writer()
+
+
 def instruction(old: Windowed, new: Windowed) -> str:
     dropped = [f"`{name}`" for name in changes(old, new) if getattr(new, name) is None]
-    given = [name for name in changes(old, new) if getattr(new, name) is not None]
-    parts = [f"set {settings(new, given)}"] * bool(given) + [f"leave out {listing(dropped, 'and')}"] * bool(dropped)
+    given = [f"`{writer_of(new).setting(new, it)}`" for it in changes(old, new) if getattr(new, it) is not None]
+    parts = [f"set {listing(given, 'and')}"] * bool(given) + [f"leave out {listing(dropped, 'and')}"] * bool(dropped)
     return ", and ".join(parts)

@@ -21,6 +21,7 @@ from poolscope.geometry.mistakes import Aspect, Change, Mistake, has_other_layou
 from poolscope.geometry.plan import Layout, Plan, Role, is_spatial
 from poolscope.geometry.sizes import sizes_giving
 from poolscope.inputs import Shape, shapes_match
+from poolscope.models.blame import looks_like_image
 from poolscope.ops.arguments import Choice
 from poolscope.ops.convolution import Conv
 from poolscope.ops.pool import Pool
@@ -33,8 +34,6 @@ _UPSTREAM = Finding(
     "That shape also comes out if the input is not quite the size given, as when an earlier pool loses a cell.",
     fix=Fix("Print the shape just before this layer, or follow the whole model with ps.trace."),
 )
-_COLOURS = (1, 3)
-_SMALLEST_IMAGE = 16
 
 
 @dataclass(frozen=True)
@@ -306,8 +305,7 @@ def _channels_in_space(applied: AppliedOp) -> Iterator[Finding]:
     axis = layer.plan(sizes, checked=False).axes[place]
     image = dict(zip(theirs.names, applied.shape, strict=True))
     extents = [image[name] or 0 for name in layer.spatial]
-    is_image = min(extents) >= _SMALLEST_IMAGE or (len(set(extents)) == 1 and extents[0] > max(_COLOURS) + 1)
-    if axis.size in _COLOURS and is_image and axis.count < axis.known_size and not layer.refusal(image):
+    if looks_like_image(axis.size, extents) and axis.count < axis.known_size and not layer.refusal(image):
         output = {it.name: it.count if it.size else None for it in layer.plan(image).axes}
         yield Finding(
             ("layout",),

@@ -120,6 +120,7 @@ class Interpolation(StrEnum):
     CEIL = "the cell at or after it"
     ROUND_DOWN = "the nearest cell, or the earlier of two"
     ROUND_UP = "the nearest cell, or the later of two"
+    ROUND_EVEN = "the nearest cell, or the even one of two"
     LINEAR = "2 cells, linearly"
     CUBIC = "4 cells, by a cubic"
     LANCZOS3 = "6 cells, by a Lanczos filter"
@@ -186,7 +187,9 @@ class Resampled(Axis):
         if self.count < 2 or not (slope := self.place(1) - self.place(0)):
             return 1
         at_an_edge = ceil((self.span + 1) / slope)
-        return at_an_edge + max(slope.denominator, Fraction(self.known_size, self.count).denominator)
+        period = max(slope.denominator, Fraction(self.known_size, self.count).denominator)
+        # A period may move a tie from an even cell to an odd one.
+        return at_an_edge + period * (2 if self.interpolation is Interpolation.ROUND_EVEN else 1)
 
     @property
     def has_filter(self) -> bool:
@@ -266,6 +269,8 @@ class Resampled(Axis):
         last = self.known_size - 1
         if self.interpolation is Interpolation.FLOOR:
             start = end = floor(place)
+        elif self.interpolation is Interpolation.ROUND_EVEN:
+            start = end = round(place)
         elif self.interpolation in (Interpolation.CEIL, Interpolation.ROUND_DOWN):
             start = end = ceil(place if self.interpolation is Interpolation.CEIL else place - _HALF)
         else:
@@ -282,6 +287,11 @@ class Resampled(Axis):
         first, last = self.window(0).cells, within(self.window(windows - 1).cells, 0, stop)
         if windows == 1 or self.place(1) - self.place(0) <= self._width:
             return last.stop - first.start
+        if last.start < self.window(windows - 2).cells.stop:
+            # It lies past the edge, and reads again what the one before it does.
+            windows, last = windows - 1, within(self.window(windows - 2).cells, 0, stop)
+        if windows == 1:
+            return length(last)
         # The windows are apart, and only those at the two ends can be cut short.
         return length(first) + (windows - 2) * self.span + length(last)
 

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from fractions import Fraction
 from typing import NamedTuple
 
 from poolscope.errors import Cause, counted, listing
-from poolscope.geometry.axis import Axis
+from poolscope.geometry.axis import Axis, Rounding, Sliding
+from poolscope.geometry.plan import Role
 from poolscope.geometry.upsampling import Transposed
 from poolscope.models.forward import ForwardPass, Layer, Node, SourceLine, Stop
 from poolscope.models.losses import Loss
@@ -15,6 +18,8 @@ from poolscope.ops.convolution import ConvTranspose, Unpool
 from poolscope.ops.resize import Resize
 
 _LISTED = 12
+_COLOURS = (1, 3)
+_SMALLEST_IMAGE = 16
 
 
 def titles(layers: Sequence[Layer]) -> dict[str, str]:
@@ -68,10 +73,22 @@ def culprit(forward: ForwardPass) -> Culprit | None:
         scale = max((it.jump / sides[0].jump for it in layer.inputs[0].dims if it.origin in origins), default=1)
         if axis.step > 1 and gap < 2 * axis.step * max(1, scale) and (lost or axis.known_size % axis.step):
             return Culprit(layer, axis, "rounding")
+    for layer, axis, _ in _windows(forward, larger - smaller, origins):
+        if _gains_by_rounding(axis) and gap * sides[0].jump <= _jump_after(layer, origins):
+            return Culprit(layer, axis, "rounding")
     for layer, axis, _ in reversed(list(_windows(forward, smaller - larger, origins))):
         if sides[0].jump == sides[1].jump and axis.step == 1 and axis.count < axis.known_size and not layer.pad:
             return Culprit(layer, axis, "padding")
     return None
+
+
+def _gains_by_rounding(axis: Axis) -> bool:
+    return isinstance(axis, Sliding) and axis.rounds_up and replace(axis, rounding=Rounding.FLOOR).count < axis.count
+
+
+def _jump_after(layer: Layer, origins: set[int | None]) -> Fraction:
+    """How many cells of the input one of its outputs stands for."""
+    return max((Fraction(it.jump) for it in layer.dims if it.origin in origins), default=Fraction(1))
 
 
 def _windows(forward: ForwardPass, places: set[int], origins: set[int | None]) -> Iterator[tuple[Layer, Axis, int]]:
@@ -141,6 +158,11 @@ def failure(forward: ForwardPass) -> str:
             does += f", and not to {axis.known_size * axis.stride}"
         elif cause == "padding":
             does += f", as its window of {axis.span} has {'too little' if any(axis.pads) else 'no'} padding"
+        elif cause == "rounding" and _gains_by_rounding(axis):
+            is_asked = layer.operator.args.keys() & layer.operator.with_role(Role.ROUNDING).keys()
+            does += (
+                ", as it rounds up" * (not halves) if is_asked else f", as {layer.operator.family} rounds up by default"
+            )
         ours, other = sorted(stop.error.sides, key=lambda side: side.size == axis.size)
         join = "the loss" if isinstance(stop.operator, Loss) else f"the join ({stop.name})"
         sees = f"{join} sees {ours.size} against {other.size}"
@@ -229,6 +251,23 @@ def losses(forward: ForwardPass) -> list[str]:
         if layer.warning:
             lines.append(f"{names[layer.name]} {layer.warning}.")
     return lines
+
+
+def looks_like_image(colours: int | None, sizes: Sequence[int]) -> bool:
+    is_square = len(set(sizes)) == 1 and sizes[0] > max(_COLOURS) + 1
+    return colours in _COLOURS and (min(sizes) >= _SMALLEST_IMAGE or is_square)
+
+
+def pooled_colours(forward: ForwardPass) -> str:
+    """That a window shrinks an axis at one end of the input which looks like an image's colours."""
+    shape = forward.shape
+    for place in (1, len(shape) - 1) if len(shape) > 3 else ():
+        if looks_like_image(shape[place], [size or 0 for at, size in enumerate(shape) if at not in (0, place)]):
+            for layer, origin, axis in ((each, *it) for each in forward.layers for it in each.windows):
+                if (origin, axis.size) == (place, shape[place]) and axis.count < axis.known_size:
+                    which = sentence(titles(forward.layers)[layer.name])
+                    return f"{which} shrinks an axis from {axis.size} to {max(0, axis.count)} that looks like channels."
+    return ""
 
 
 def mixing(forward: ForwardPass) -> str:

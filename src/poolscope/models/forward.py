@@ -379,6 +379,11 @@ class Model:
     ending: Callable[[ForwardPass], None] | None = None
     """It adds to a pass what the program does with the output."""
 
+    @property
+    def has_channels_last(self) -> bool:
+        """Whether its framework's images usually have."""
+        return self.usual_shape[-1] == 3
+
     def edited(self, edits: Mapping[str, Edit] | Rule) -> Self:
         """The same model with further edits: each at the layer that a trace gives this name, or by a rule."""
         rule: Rule = edits if callable(edits) else lambda node: edits.get(node.name)

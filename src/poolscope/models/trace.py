@@ -75,8 +75,10 @@ class Trace(Displayed):
 
     @cached_property
     def _with_channels_moved(self) -> Shape | None:
-        """The input with its channels at the other end, if it looks like that, and the model then no longer fails."""
-        if not self.stop or not self.stop.is_failure or self.stop.error.cause == "layout" or len(self.input_shape) < 4:
+        """The input with its channels at the other end, if it looks like that, and the model then runs."""
+        stop = self.stop
+        is_amiss = stop.is_failure and stop.error.cause != "layout" if stop else self._pools_colours
+        if not is_amiss or len(self.input_shape) < 4:
             return None
         batch, first, *middle, last = self.input_shape
         for channels, image, place in ((first, (*middle, last), len(middle) + 2), (last, (first, *middle), 1)):
@@ -86,6 +88,12 @@ class Trace(Displayed):
                 if not forward.stop and forward.spatial and place not in forward.spatial:
                     return (batch, *sizes)
         return None
+
+    @property
+    def _pools_colours(self) -> bool:
+        """A text that states its layout has a doubt of its own, and a table cannot be traced at another shape."""
+        model = self.model
+        return not (model.channels_first_line or model.is_stated) and bool(blame.pooled_colours(self.forward))
 
     @cached_property
     def _with_batch(self) -> "Trace | None":
@@ -105,11 +113,11 @@ class Trace(Displayed):
 
     @property
     def layout_doubt(self) -> str:
-        """That the text says one layout, where the first windows are read in the other."""
+        """That the text says one layout, where the first windows are read in the other; or that the input seems to."""
         line = self.model.channels_first_line
         if line and 1 in self.forward.spatial and len(self.input_shape) - 1 not in self.forward.spatial:
             return f"Line {line} says that the channels come first, but the code by itself has them last, as traced."
-        return ""
+        return blame.pooled_colours(self.forward) if not self.stop and self._with_channels_moved else ""
 
     @property
     def undeclared(self) -> tuple[Shape, Shape] | None:
@@ -206,12 +214,12 @@ class Trace(Displayed):
     @cached_property
     def mend(self) -> str:
         """What to change, in the layer that failed or in the input."""
-        if not self.stop:
-            return ""
         if moved := self._with_channels_moved:
             has, takes = ("last", "first") if (moved[1] or 0) <= _MOST_COLOURS else ("first", "last")
             looks = f"The input seems to have its channels {has}, and the model takes them {takes}."
-            return f"{looks} Transpose the data to {moved}, at which it runs."
+            return f"{looks} Transpose the data to {moved}{', at which it runs' * bool(self.stop)}."
+        if not self.stop:
+            return ""
         if batched := self._with_batch:
             then = (
                 f". There it fails too: {batched.stop.error.problem} {batched.mend}"

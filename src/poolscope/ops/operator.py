@@ -95,6 +95,8 @@ class Operator(_Declared):
     """Keywords that it also takes, each with the argument that it stands for."""
     ignored: ClassVar[tuple[str, ...]] = ()
     """Arguments that the framework takes, but that change no result."""
+    absent: ClassVar[tuple[str, ...]] = ()
+    """Arguments that it lacks, though its namesakes have them, or the class that it extends."""
     fixed: ClassVar[Mapping[Role, Any]] = {}
     """The meaning of each role that it has no argument for, where that is not the plainest: always rounding up, say."""
 
@@ -129,7 +131,10 @@ class Operator(_Declared):
 
     def _bind(self, edition: object, named: Mapping[str, object]) -> None:
         object.__setattr__(self, "edition", self.find_edition(edition))
-        for name in named:
+        for name, value in named.items():
+            if name in self.absent and (name not in self.arguments or value != self.arguments[name].default):
+                fix = "Leave it out, or port the layer that has it: ps.port gives code that does the same, if any does."
+                raise SpecError(f"{self.family} has no argument {quote(name)}.", fix)
             if name not in self.arguments and name not in self.ignored:
                 raise SpecError(f"{self.family} has no argument {quote(name)}.", suggestion(name, self.arguments))
         for name, declared in self.arguments.items():

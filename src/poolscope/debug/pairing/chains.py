@@ -61,7 +61,8 @@ class Applied(NamedTuple):
 
     def __str__(self) -> str:
         if len(self.constants) == 1:
-            return f"{self.function} with {CONSTANT_OF.get(self.function, 'constant')} {self.constants[0]:g}"
+            name = self.function.replace("interleaved", "interleaved ")
+            return f"{name} with {CONSTANT_OF.get(self.function, 'constant')} {self.constants[0]:g}"
         return formula(*self.constants) if self.constants else self.function
 
 

@@ -49,7 +49,13 @@ UNNAMED_FUNCTION = "activation"
 """What a reader calls one whose name does not say what it does."""
 _STATISTICS = re.compile(r"layer(?=norm)|(?:interleaved)?group|instance|rms|lrn|localresponse|unit|lp|^normalize$")
 _PLAIN = re.compile(r"p?relu6?|(log)?sigmoid|tanh|s[ie]lu|mish|hardswish|softsign|abs|exp|log|r?sqrt|square|erf|neg.*")
-CONSTANT_OF = {"leakyrelu": "slope", "elu": "alpha", "celu": "alpha", "groupnorm": "groups"}
+CONSTANT_OF = {
+    "leakyrelu": "slope",
+    "elu": "alpha",
+    "celu": "alpha",
+    "groupnorm": "groups",
+    "interleavedgroupnorm": "groups",
+}
 """The one constant that is read of each."""
 _UNREAD = {
     "batchnorm": "epsilon",

@@ -19,7 +19,7 @@ from poolscope.debug.pairing.differing import Difference, Pairing, Sort
 from poolscope.debug.pairing.steps import Kind, PadOrCrop, Step
 from poolscope.debug.pairing.telling import listed, title
 from poolscope.debug.pairing.windows import Windows
-from poolscope.debug.port import changes, instruction, port_to, respelt
+from poolscope.debug.port import changes, instruction, port_to, respelt, writer_of
 from poolscope.errors import SpecError, listing
 from poolscope.frameworks.record import Framework
 from poolscope.frameworks.registry import TARGETS
@@ -187,7 +187,7 @@ def _reargued(node: Reached, layer: PaddedOp, wanted: HasPlan, applied: AppliedO
             holds = _holds(wanted, replace(layer, op=op), applied.extents)
             advice = f"Change B's {title(node)}: {instruction(old, new)}.{holds}"
             # A convolution's call would leave out its bias and its activation.
-            code = "" if isinstance(old, Conv) else new.native_call()
+            code = "" if isinstance(old, Conv) else writer_of(new).layer(new)
             setting = Setting(node, {name: getattr(new, name) for name in changes(old, new)})
             yield Candidate(Fix(advice, code), {node.name: Edit(new.applying_like(old))}, [setting])
 

@@ -9,9 +9,12 @@ from poolscope.inputs import Shape
 from poolscope.loading.opening import open_model
 from poolscope.loading.tracing import Chain, trace
 from poolscope.models.forward import ForwardPass, Model
+from poolscope.models.operators import Linear
 from poolscope.models.trace import Trace
 from poolscope.ops.convolution import Conv
 from poolscope.ops.pool import Pool
+from poolscope.ops.resize import Resize
+from poolscope.ops.windowed import Windowed
 
 
 class Traced(NamedTuple):
@@ -59,11 +62,11 @@ def _traced(model: Model, shape: Any) -> Traced:
         raise Needed(problem, f"Give a real one, like {likely}.", "shape", [likely])
     if sizes[:1] == (None,):
         found = trace(found.model, (1, *sizes[1:]))
-    return Traced(found, _layout(found.forward) or plain_layout(len(sizes)))
+    return Traced(found, _layout(found.forward) or _usual(found) or plain_layout(len(sizes)))
 
 
 def _beside(model: Model, leader: Traced) -> Traced:
-    """The other model, in the layout in which its own first window finds the channels."""
+    """The other model, in the layout in which its own first window finds the channels; or else in its framework's."""
     shape, rank = leader.trace.input_shape, len(leader.layout)
     sizes = dict(zip(leader.layout.names, shape, strict=True))
     layouts = [leader.layout, *(Layout.of(rank - 2, channels_last=it) for it in (False, True) if rank > 2)]
@@ -71,19 +74,29 @@ def _beside(model: Model, leader: Traced) -> Traced:
     tried = []
     for layout in sorted(shapes, key=lambda it: shapes[it][1:] != (model.shape or ())[1:]):
         found = trace(model, shapes[layout])
-        if _layout(found.forward) in (layout, None) and not found.stop:
+        is_declared = [it for it in shapes if shapes[it][1:] == (model.shape or ())[1:]] == [layout]
+        if (_layout(found.forward) or (None if is_declared else _usual(found))) in (layout, None) and not found.stop:
             return Traced(found, layout)
         tried.append(Traced(found, layout))
     return max(tried, key=lambda it: (_layout(it.trace.forward) == it.layout, len(it.trace.forward.layers)))
 
 
+def _usual(found: Trace) -> Layout | None:
+    """The framework's own for images. Sequences, and maps that a dense layer reads, are alike in every framework."""
+    rank, layers = len(found.input_shape), filter(None, (*found.layers, found.stop))
+    if rank < 4 or any(isinstance(it.operator, Linear) and len(x.dims) > 2 for it in layers for x in it.inputs):
+        return None
+    return Layout.of(rank - 2, channels_last=found.model.has_channels_last)
+
+
 def _layout(forward: ForwardPass) -> Layout | None:
-    """That in which the first pool or convolution takes the model's input, through any transposes."""
+    """That in which the first pool or convolution takes the model's input, through any transposes; or else a resize."""
     rank, layers = len(forward.shape), filter(None, (*forward.layers, forward.stop))
-    first = next((it for it in layers if isinstance(it.operator, Pool | Conv) and it.inputs), None)
+    windowed = [it for it in layers if isinstance(it.operator, Pool | Conv | Resize) and it.inputs]
+    first = min(windowed, key=lambda it: isinstance(it.operator, Resize), default=None)
     if not first or rank < 3:
         return None
-    assert isinstance(first.operator, Pool | Conv)
+    assert isinstance(first.operator, Windowed)
     dims = first.inputs[0].dims
     origins = dict(zip(first.operator.layout(len(dims)).names, (dim.origin for dim in dims), strict=False))
     if origins.get("C") in (1, rank - 1):

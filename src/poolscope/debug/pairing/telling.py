@@ -114,6 +114,8 @@ def findings(difference: Difference, pairing: Pairing) -> list[Finding]:
             for label, (own, other) in {"B": difference.functions, "A": difference.functions[::-1]}.items():
                 if not other and (bare := next(filter(None, map(pairing.without_bias, own)), None)):
                     sentence += f" {label}'s {_step(bare)} has no bias, so the norm's shift cannot be folded into it."
+            differing = (it.layer for side in difference.functions for it in side if not it.layer.plan)
+            sentence = " ".join([sentence, *dict.fromkeys(said for it in differing for said in it.operator.assumed)])
             doubt = " poolscope cannot tell whether those are the same." * (not difference.is_certain)
             return [Finding(("activation" if difference.sort is Sort.ACTIVATION else "structure",), sentence + doubt)]
     doubt = pairing.windows(a, b).doubt if a.windows and b.windows else ""

@@ -7,7 +7,11 @@ from textwrap import indent
 from poolscope import writing as stages
 from poolscope.errors import SpecError
 from poolscope.frameworks.caffe.pooling import Pooling
+from poolscope.ops.windowed import Windowed
 from poolscope.writing import Recipe, Stage, Writer
+
+_NO_ROUND_MODE = "# Caffe 1.0 has no round_mode."
+_NEEDS_MAIN = f"{_NO_ROUND_MODE} This needs the main branch, from 2018 on."
 
 
 def write(recipe: Recipe) -> str:
@@ -52,13 +56,23 @@ def _about_round_mode(recipe: Recipe) -> list[str]:
     op, shape = recipe.op, recipe.shape
     if "round_mode" not in op.args:
         return []
-    warning = "# Caffe 1.0 has no round_mode."
     with suppress(SpecError):
         if op.replace(round_mode="CEIL").output_shape(shape) == op.output_shape(shape):
-            return [f"{warning} At {shape[2]} x {shape[3]} you can leave it out."]
-    return [f"{warning} This needs the main branch, from 2018 on."]
+            return [f"{_NO_ROUND_MODE} At {shape[2]} x {shape[3]} you can leave it out."]
+    return [_NEEDS_MAIN]
+
+
+def _parameters(op: Windowed) -> str:
+    if not isinstance(op, Pooling):
+        return op.native_call()
+    block = f"pooling_param {{ {' '.join(field_lines(op.fields()))} }}"
+    return f"{_NEEDS_MAIN}\n{block}" if "round_mode" in op.args else block
 
 
 WRITER = Writer(
-    write, (stages.Apply, stages.Squeeze, stages.Scale, stages.Magnitude, stages.Power), keeps_infinity=False
+    write,
+    (stages.Apply, stages.Squeeze, stages.Scale, stages.Magnitude, stages.Power),
+    keeps_infinity=False,
+    layer=_parameters,
+    setting=lambda op, name: " ".join(field_lines({name: op.written(name)})),
 )

@@ -66,6 +66,8 @@ def untagged(value: Any, depth: int = 0) -> Any:
 
 
 class KerasGraph(Graph):
+    usual_shape = (1, 224, 224, 3)
+
     def __init__(self) -> None:
         super().__init__()
         self.live_layers: dict[int, Any] = {}

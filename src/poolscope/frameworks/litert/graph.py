@@ -61,6 +61,7 @@ def read_model(file: BinaryIO, name: str) -> Model:
     if not (saved.nodes and saved.inputs and saved.outputs):
         raise SpecError(f"{name} has no operator between an input and an output.", _FIX)
     model = OnnxGraph(saved, name)
+    model.usual_shape = (1, 224, 224, 3)
     if others := [quote(key) for key, place in graph.signatures.items() if place]:
         model.which = f"Only the file's first subgraph is read, and not that of {short_listing(others, _NAMED, 'or')}."
     return model

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-from poolscope.errors import SpecError
+from poolscope.errors import SpecError, quote
 from poolscope.geometry.axis import Padding, Rounding, Sliding
 from poolscope.geometry.plan import Layout, Plan, Role
 from poolscope.geometry.reduction import Divisor, Empty, Indexing, Nan, Reduce, Reduction
@@ -29,6 +29,20 @@ DATA_FORMAT = "The order of the axes. NHWC is for a GPU alone, and is refused."
 RETURN_INDICES = "Whether MindSpore also returns the indices. Here `indices(x)` gives them."
 
 _MOST_KERNEL, _MOST_STRIDE = 255, 63
+
+
+@dataclass(frozen=True)
+class _Modes(Choice):
+    """A layer takes `pad_mode` at the place where torch's takes `padding`."""
+
+    def clean(self, name: str, value: Any) -> Any:
+        if is_list(value) or type(value) is int:
+            problem = f"{name} must be {self.describe()}, but it is {quote(value)}. It comes before padding."
+            raise SpecError(problem, f'Write pad_mode="pad", padding={quote(value)}.', cause="same-vs-explicit")
+        return super().clean(name, value)
+
+
+LAYER_MODES = _Modes(MODES.meanings, any_case=True)
 
 
 @dataclass(frozen=True)

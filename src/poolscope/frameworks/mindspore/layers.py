@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from poolscope.errors import SpecError
 from poolscope.frameworks.mindspore import common
-from poolscope.frameworks.mindspore.common import CEIL, COUNTED, FORMATS, MODES, SlidingPool
+from poolscope.frameworks.mindspore.common import CEIL, COUNTED, FORMATS, LAYER_MODES, SlidingPool
 from poolscope.geometry.axis import Axis, Padding, Sliding
 from poolscope.geometry.plan import Layout, Plan, Role
 from poolscope.inputs import Shape
@@ -22,7 +22,7 @@ class _Layer(SlidingPool):
 
     kernel_size: int | Sequence[int] = argument(_EACH, common.KERNEL_SIZE, Role.KERNEL, default=1)
     stride: int | Sequence[int] = argument(_EACH, common.STRIDE, Role.STRIDE, default=1)
-    pad_mode: str = argument(MODES, "How the pads are chosen.", Role.PADDING, default="valid")
+    pad_mode: str = argument(LAYER_MODES, "How the pads are chosen.", Role.PADDING, default="valid")
     padding: int | Sequence[int] = argument(_PADS, _PADDING, Role.PADS, default=0)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from poolscope.errors import SpecError, quote
 from poolscope.frameworks.mindspore import FRAMEWORK
-from poolscope.frameworks.mindspore.common import MODES, Sides
+from poolscope.frameworks.mindspore.common import LAYER_MODES, Sides
 from poolscope.geometry.axis import Padding
 from poolscope.geometry.plan import Layout, Role
 from poolscope.geometry.upsampling import Coordinates, Interpolation, Resampled, Transposed
@@ -17,6 +17,7 @@ from poolscope.models.tensors import UnknownShape
 from poolscope.ops.arguments import FLAG, Choice, Integer, PerAxis, argument, shown
 from poolscope.ops.convolution import ConvTranspose
 from poolscope.ops.operator import Operator
+from poolscope.ops.resize import Resize
 from poolscope.reading.python.layered import arrays, modules, windows
 from poolscope.reading.python.layered.arrays import broadcasts, cell_by_cell, filled, keep, normalized, reduced
 from poolscope.reading.python.layered.calls import numbers
@@ -33,7 +34,7 @@ _RESIZES = {**windows.INTERPOLATIONS, "nearest-exact": Interpolation.ROUND_UP}
 
 
 class _Convolution(windows.Convolution):
-    pad_mode: str = argument(MODES, "How it is padded.", Role.PADDING, default="same")
+    pad_mode: str = argument(LAYER_MODES, "How it is padded.", Role.PADDING, default="same")
     padding: int | Sequence[int] = argument(Sides(), 'With "pad" only.', Role.PADS, default=0)
     group: int = argument(Integer(), "How many groups the channels are split into.", Role.GROUPS, default=1)
 
@@ -107,10 +108,14 @@ class Upsample(windows.Resizing):
         return replace(axis, interpolation=reads, coordinates=coordinates, rescaled=is_rescaled)
 
 
-class ResizeBilinearV2(windows.Resizing):
-    """Unless it is told otherwise, an output lies at its index over the scale."""
-
+class _ToSize(windows.Unlisted, Resize):
     module, spatial_ranks = "ops", (2,)
+
+    size: Sequence[int] = argument(PerAxis(), "The output's height and width.", Role.COUNT)
+
+
+class ResizeBilinearV2(_ToSize):
+    """Unless it is told otherwise, an output lies at its index over the scale."""
 
     align_corners: bool = argument(FLAG, "Line up the outer cells' centres.", Role.INTERPOLATION, default=False)
     half_pixel_centers: bool = argument(FLAG, "Line up their edges.", Role.INTERPOLATION, default=False)
@@ -126,9 +131,7 @@ class ResizeBilinearV2(windows.Resizing):
         return f"ops.ResizeBilinearV2({self.align_corners}, {self.half_pixel_centers})(x, {self.size})"
 
 
-class ResizeNearestNeighbor(windows.Resizing):
-    module, spatial_ranks = "ops", (2,)
-
+class ResizeNearestNeighbor(_ToSize):
     align_corners: bool = argument(FLAG, "Line up the outer cells' centres.", Role.INTERPOLATION, default=False)
 
     def sampled(self, axis: Resampled) -> Resampled:
@@ -308,7 +311,8 @@ _LAYERS = {
         name: Row(
             f"{_WINDOW} {'output_padding' * ('2' in name)} dilation group {_WEIGHTS} ~dtype", family, takes_lists=False
         )
-        for name, family in windows.in_ranks(_Transposed, "Conv{}dTranspose", (1, 2)).items()
+        for rank, absent in ((1, ("output_padding",)), (2, ()))
+        for name, family in windows.in_ranks(_Transposed, "Conv{}dTranspose", (rank,), absent=absent).items()
     },
     "Dense": Row(
         "x | in_channels out_channels ~weight_init ~bias_init ~has_bias activation=None ~dtype",

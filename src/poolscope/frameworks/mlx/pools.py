@@ -21,6 +21,8 @@ _UNPADDABLE = ("int8", "int16", "uint64")
 
 
 class _Layer(Pool):
+    absent = ("ceil_mode", "dilation", "count_include_pad", "divisor_override")
+
     kernel_size: int | Sequence[int] = argument(PerAxis(scalar=True), "The window.", Role.KERNEL)
     stride: int | Sequence[int] | None = argument(
         PerAxis(scalar=True, follows=Role.KERNEL),

@@ -14,6 +14,7 @@ from poolscope.models.tensors import UnknownShape
 from poolscope.ops.arguments import FLAG, Choice, Integer, PadPerAxis, PerAxis, argument
 from poolscope.ops.convolution import ConvTranspose
 from poolscope.ops.operator import Operator
+from poolscope.ops.resize import Resize, Scales
 from poolscope.ops.windowed import window_too_large
 from poolscope.reading.python.layered import arrays, modules
 from poolscope.reading.python.layered.arrays import cell_by_cell, filled, keep, normalized
@@ -21,12 +22,16 @@ from poolscope.reading.python.layered.library import Layered
 from poolscope.reading.python.layered.rows import Row, native
 from poolscope.reading.python.layered.rules import keep_along
 from poolscope.reading.python.layered.tensors import from_data
-from poolscope.reading.python.layered.windows import Convolution, Resizing, in_ranks
+from poolscope.reading.python.layered.windows import Convolution, Unlisted, in_ranks
 from poolscope.reading.python.standard import first, ignore
 from poolscope.reading.python.tensors import Recorder, Symbol
 from poolscope.reading.python.values import Class, Instance, Native
 
 _SOME = PerAxis(scalar=True, least=0)
+_DEALT = (
+    "MLX's GroupNorm deals the channels out to its groups in turn. "
+    "With `pytorch_compatible=True` it cuts them into runs, as other frameworks do."
+)
 _MODES = {"nearest": Interpolation.FLOOR, "linear": Interpolation.LINEAR, "cubic": Interpolation.CUBIC}
 
 
@@ -50,12 +55,17 @@ class _Forward(_Convolution):
 
 
 class _Transposed(_Convolution, ConvTranspose):
+    absent = ("groups",)
+
     output_padding: int | Sequence[int] = argument(_SOME, "Cells added at the end.", Role.OUTPUT_PADDING, default=0)
 
 
-class Upsample(Resizing):
-    is_channels_last = True
+class Upsample(Unlisted, Resize):
+    is_channels_last, spatial_ranks = True, (1, 2, 3)
 
+    scale_factor: float | Sequence[float] = argument(
+        Scales(scalar=True), "What each size is multiplied by.", Role.SCALE
+    )
     mode: str = argument(Choice(_MODES), "Which cells an output reads.", Role.INTERPOLATION, default="nearest")
     align_corners: bool = argument(FLAG, "Line up the outer cells' centres.", Role.INTERPOLATION, default=False)
 
@@ -65,17 +75,14 @@ class Upsample(Resizing):
             return replace(axis, interpolation=_MODES[self.mode], coordinates=coordinates)
         if axis.scale < 1 or axis.scale == int(axis.scale):
             return replace(axis, rescaled=axis.scale < 1)
-        return replace(axis, interpolation=Interpolation.ROUND_UP, coordinates=Coordinates.HALF_PIXEL, rescaled=True)
-
-    def doubt(self, axis: Resampled) -> str:
-        is_rounded = axis.interpolation is Interpolation.ROUND_UP
-        return "An output halfway between two cells reads the even one." if is_rounded else super().doubt(axis)
+        return replace(axis, interpolation=Interpolation.ROUND_EVEN, coordinates=Coordinates.HALF_PIXEL, rescaled=True)
 
 
 def _group_norm(x: Any, groups: Any, dims: Any, as_torch: Any) -> Operator:
-    """Unless it is told otherwise, it deals the channels out to the groups, where torch cuts them into runs."""
     op = arrays.grouped(groups, dims, "dims", is_last=True)
-    return op if as_torch or groups in (1, dims) else op.applying("interleaved_group_norm", op.numbers)
+    if as_torch or groups in (1, dims):
+        return op
+    return op.applying("interleaved_group_norm", op.numbers).assuming(_DEALT)
 
 
 def _slopes(x: Any, count: Any) -> Operator:
@@ -140,7 +147,10 @@ _TABLES = {
     },
     "mlx.nn": {
         **{it: Row(f"{_WINDOW} groups ~bias", op) for it, op in in_ranks(_Forward, "Conv{}d", (1, 2)).items()},
-        **{it: Row(f"{_WINDOW} ~bias", op) for it, op in in_ranks(_Forward, "Conv{}d", (3,)).items()},
+        **{
+            it: Row(f"{_WINDOW} ~bias", op)
+            for it, op in in_ranks(_Forward, "Conv{}d", (3,), absent=("groups",)).items()
+        },
         **{
             it: Row(f"{_WINDOW} output_padding ~bias", op)
             for it, op in in_ranks(_Transposed, "ConvTranspose{}d").items()

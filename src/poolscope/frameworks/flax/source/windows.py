@@ -13,7 +13,7 @@ from poolscope.geometry.upsampling import Coordinates, Interpolation, Resampled,
 from poolscope.models.tensors import UnknownShape
 from poolscope.ops import convolution
 from poolscope.ops.arguments import FLAG, Choice, Integer, PadPairs, Pair, PerAxis, argument
-from poolscope.ops.operator import Operator
+from poolscope.ops.operator import Operator, keywords
 from poolscope.ops.resize import Resize
 from poolscope.reading.python.layered.windows import EACH, Unlisted
 
@@ -61,6 +61,8 @@ class Conv(Unlisted, convolution.Conv):
 
 
 class ConvTranspose(Conv, convolution.ConvTranspose):
+    absent = ("feature_group_count",)
+
     def transposed(self, axis: Transposed, count: int | None) -> Transposed:
         """JAX pads the spread-out input, where others cut the output. So a pad of `spread - 1` cuts nothing."""
         whole = axis.spread - 1
@@ -87,7 +89,6 @@ def convolution_of(family: type[Conv], x: Any, in_features: Any, features: Any, 
 
 
 class resize(Unlisted, Resize):
-    module = "jax.image"
     spatial_ranks = (1, 2, 3)
 
     shape: Sequence[int] = argument(PerAxis(full=True), "The output's whole shape.", Role.COUNT)
@@ -101,6 +102,9 @@ class resize(Unlisted, Resize):
 
     def targets(self, layout: Layout) -> dict[int, Any]:
         return dict(enumerate(self.shape))
+
+    def native_call(self) -> str:
+        return f"jax.image.resize({', '.join(['x', *keywords(self.args)])})"
 
     def sampled(self, axis: Resampled) -> Resampled:
         antialias = self.antialias and self.method != "nearest"
