@@ -174,6 +174,8 @@ class Writer:
     """Whether 0 / 0 can be relied on to give NaN."""
     settles_empty_windows: bool = True
     """Whether its pools can be relied on in a window that holds no cell of their input."""
+    is_exported: bool = False
+    """Whether an exporter writes its models. That states every argument, where a person leaves some to a default."""
     runtime: str | None = None
     """A second edition, which the port must suit as well."""
     stand_ins: tuple[type[Windowed], ...] = ()

@@ -90,7 +90,7 @@ def _unsaid(op: Windowed, spelt: Windowed) -> Iterator[str]:
 
 def _compared(op: Windowed, shape: Shape, spelt: Windowed, target: Framework) -> Finding | tuple[str, str]:
     """How the copy differs; or else its code, and the sizes at which it does not."""
-    unsaid = list(_unsaid(op, spelt))
+    unsaid = [] if target.writer.is_exported else list(_unsaid(op, spelt))
     names = listing(f"`{name}`" for name in unsaid)
     lead = f"Copied with no {names}" if unsaid else "Copied as it is"
     try:

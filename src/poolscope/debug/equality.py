@@ -14,6 +14,7 @@ from poolscope.debug.padded import (
     PaddedAxis,
     PaddedPlan,
     as_constant,
+    as_function,
     as_sum,
     is_integer,
     lowest,
@@ -110,12 +111,12 @@ def function(plan: PaddedPlan, index: Index) -> object:
             return as_constant(reduction.clamped(plan.fill))
         # A pad layer's cell is a floor, as a fused activation is.
         floor = reduction.clamped(plan.fill if filled and plan.fill > lowest(plan.dtype) else -inf)
-        return cells, as_sum(1) if count == 1 else "maximum", 0, (floor, reduction.clamp[1])
+        return as_function(cells, as_sum(1) if count == 1 else "maximum", clamp=(floor, reduction.clamp[1]))
     offset = plan.fill * filled if filled else 0
     if count == offset == 0:
         return as_constant(reduction.clamped(reduction.zero_points[1]))
     rule = _norm(plan, index, count) if reduction.kind is Reduce.LP else _average(plan, index, count)
-    return cells, rule, offset, reduction.clamp
+    return as_function(cells, rule, offset, reduction.clamp)
 
 
 def _average(plan: PaddedPlan, index: Index, count: int) -> object:

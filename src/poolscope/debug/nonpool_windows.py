@@ -13,6 +13,7 @@ from poolscope.debug.padded import (
     PaddedAxis,
     PaddedPlan,
     as_constant,
+    as_function,
     as_sum,
     is_integer,
     refuse_too_many,
@@ -59,7 +60,7 @@ def other_function(plan: PaddedPlan, index: Index) -> object:
 def _copied(plan: PaddedPlan, index: Index) -> object:
     read = [sources(plan, padded, i).get(0) for padded, i in plan.along(index)]
     cells = tuple(range(cell, cell + 1) for cell in read if isinstance(cell, int))
-    return (cells, as_sum(1)) if len(cells) == len(read) else as_constant(plan.fill)
+    return as_function(cells, as_sum(1)) if len(cells) == len(read) else as_constant(plan.fill)
 
 
 def _convolved(plan: PaddedPlan, index: Index) -> object:
@@ -84,7 +85,7 @@ def _resized(plan: PaddedPlan, index: Index) -> object:
     if len(evenly) < len(index):
         return tuple(mixes)
     # An even mix is written as an average is, so that a resize can be identical to a pool.
-    return tuple(evenly), as_sum(Fraction(1, prod(map(length, evenly))))
+    return as_function(tuple(evenly), as_sum(Fraction(1, prod(map(length, evenly)))))
 
 
 def with_channels_of(ours: PaddedAxis, theirs: PaddedAxis | None) -> PaddedAxis:

@@ -13,7 +13,7 @@ from poolscope.geometry.arithmetic import reduce_window
 from poolscope.geometry.axis import Axis, Sliding, Window, ceil_div, length, within
 from poolscope.geometry.borders import Border
 from poolscope.geometry.plan import BLOCK, Layout, Plan, is_batch
-from poolscope.geometry.reduction import Reduce, Reduction
+from poolscope.geometry.reduction import UNBOUNDED, Reduce, Reduction
 from poolscope.inputs import Shape
 from poolscope.limits import MAX_IRREGULAR_WINDOWS
 from poolscope.ops.arguments import Pair
@@ -138,6 +138,11 @@ def lowest(dtype: str | None) -> float:
 def as_constant(value: float) -> object:
     """An output that reads no cell. It holds text, because NaN equals nothing."""
     return "constant", repr(value + 0.0)
+
+
+def as_function(cells: object, rule: object, offset: float = 0, clamp: tuple[float, float] = UNBOUNDED) -> object:
+    """An output that reads these cells, in the one form that pools, pads and resizes are compared in."""
+    return cells, rule, offset, clamp
 
 
 def as_sum(weight: Fraction | int, offset: int = 0) -> object:

@@ -131,5 +131,11 @@ class _Graph:
 
 
 WRITER = Writer(
-    write, EVERY_STAGE, tuple(Border), keeps_infinity=False, runtime="onnxruntime", aliases=("onnxruntime",)
+    write,
+    EVERY_STAGE,
+    tuple(Border),
+    keeps_infinity=False,
+    is_exported=True,
+    runtime="onnxruntime",
+    aliases=("onnxruntime",),
 )
