@@ -2,7 +2,7 @@
 
 import base64
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from poolscope.drawing.markup import escape, figure_style, tag
 from poolscope.drawing.scene import (
@@ -18,8 +18,9 @@ from poolscope.drawing.scene import (
     Scene,
     Status,
     Verdict,
+    pointed_in,
 )
-from poolscope.drawing.svg import Fragment, draw_grid, legend, text, text_width
+from poolscope.drawing.svg import Fragment, legend, text, text_width
 
 _MARGIN = 20
 _WIDEST = 1400
@@ -32,15 +33,15 @@ _ARROW = "<path class='ps-arrow' d='M2 0h22m-7 -6l7 6l-7 6'/>"
 def figure_svg(scene: Scene, key: str | None = None, *, dark: bool | None = False, narrowest: int = _NARROWEST) -> str:
     """The figure with the cell of this key pointed at; by default, the first of the tour."""
     point = scene.points.get(key or "") or scene.first_point
-    blocks, lights = [block for block in scene.blocks if isinstance(block, Pictures)], point.lights()
-    rows = {id(block): _flow([_picture(it, lights) for it in block.pictures], 18, _WIDEST) for block in blocks}
+    blocks = [block for block in scene.blocks if isinstance(block, Pictures) and not block.summary]
+    rows = {id(block): _pictures(block, point) for block in blocks}
     rows |= {id(block): _graph(block) for block in scene.blocks if isinstance(block, Network)}
     width = max([narrowest, *(row.width for row in rows.values())])
     head = _stack([_lines(scene.title, "ps-strong", width), _lines(scene.subtitle, "ps-sum", width)], 0)
     parts = [head, _lines(scene.refusal, "ps-wrong", width)]
     for block in scene.blocks:
         parts += [rows.get(id(block)) or _words(block, width)]
-        if blocks and block is blocks[-1]:
+        if block is pointed_in(blocks):
             parts += [_says(scene, point, width), _legend(blocks, scene, width)]
     body = _stack(parts, 12)
     width, height = width + 2 * _MARGIN, body.height + 2 * _MARGIN
@@ -82,8 +83,18 @@ def _graph(network: Network) -> Fragment:
     return network_fragment(network)
 
 
-def _picture(picture: Picture, lights: Mapping[str, str]) -> Fragment:
-    grids = _flow([draw_grid(grid, lights) for grid in picture.grids], 8, _WIDEST)
+def _pictures(block: Pictures, lit: Point) -> Fragment:
+    from poolscope.drawing.panels import panels
+
+    drawn = []
+    for heading, pictures in panels(block, lit).items():
+        row = _flow([_picture(*it) for it in pictures], 18, _WIDEST)
+        drawn.append(_stack([_lines(heading, "ps-strong", row.width), row], 4))
+    return _flow(drawn, 36, _WIDEST)
+
+
+def _picture(picture: Picture, drawings: Sequence[Fragment]) -> Fragment:
+    grids = _flow(drawings, 8, _WIDEST)
     caption = Fragment(text_width(picture.caption, 13), 18, text(picture.caption, "ps-words", 3, 12))
     drawing = _stack([caption, grids], 2)
     if not picture.arrow:

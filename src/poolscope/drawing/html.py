@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import groupby, takewhile
 from typing import Any
 
@@ -31,6 +31,7 @@ from poolscope.drawing.scene import (
     Steps,
     Table,
     Verdict,
+    pointed_in,
 )
 from poolscope.drawing.svg import change_json, draw_grid, legend, text_width
 from poolscope.geometry.derivation import Step
@@ -52,7 +53,7 @@ _LEGIBLE = 20
 def scene_html(scene: Scene, message: str = "") -> str:
     """What the view shows. Every part has a fixed place, so that a redraw leaves a dragged control where it is."""
     first = scene.first_point
-    writer = _Blocks(first.lights())
+    writer = _Blocks(first, scene.points)
     pictures = [block for block in scene.blocks if isinstance(block, Pictures)]
     problem = writer.block(Verdict(scene.problem.problem, "bad", scene.problem.mend)) if scene.problem else ""
     parts = [tag("div", "ps-message", escape(message), role="alert"), tag("div", "ps-problem", problem, role="alert")]
@@ -60,8 +61,9 @@ def scene_html(scene: Scene, message: str = "") -> str:
     shelf = parts
     for block in scene.blocks:
         shelf.append(writer.block(block))
-        if pictures and block is pictures[-1]:
+        if block is pointed_in(pictures):
             parts += [_readout(scene, first), _legend(pictures, scene.points.values())]
+        if pictures and block is pictures[-1]:
             shelf = below
     stage = tag("div", "ps-stage", "".join(parts))
     classes = flags("ps-body", beside=scene.controls and not scene.wide, dimmed=scene.problem)
@@ -112,15 +114,16 @@ def placeholder(scene: Mapping[str, Any]) -> str:
 
 def static_html(blocks: Sequence[Block], lit: Point | None = None) -> str:
     """Blocks as the notebook display of a plain result, with the window of `lit` drawn in its pictures."""
-    writer, pictures = _Blocks(lit.lights() if lit else {}, live=False), [b for b in blocks if isinstance(b, Pictures)]
+    writer, pictures = _Blocks(lit or Point(""), live=False), [b for b in blocks if isinstance(b, Pictures)]
     parts, points = [], {"lit": lit} if lit else {}
     for block in blocks:
         if isinstance(block, Pictures) and not links.is_static():
             # An untrusted notebook, and most viewers, strip inline SVG but keep an image.
-            parts.append(image_tag(Scene("", [block], points=points, tour=list(points))))
+            image = image_tag(Scene("", [replace(block, summary="")], points=points, tour=list(points)))
+            parts.append(_shut(block.summary, image))
             continue
         parts.append(writer.block(block))
-        if pictures and block is pictures[-1]:
+        if block is pointed_in(pictures):
             parts += [tag("div", "ps-says", escape(lit.says)) if lit else "", _legend(pictures, points.values())]
     # The site links the stylesheet itself.
     style = "" if links.is_static() else f"<style>{stylesheet()}</style>"
@@ -129,14 +132,19 @@ def static_html(blocks: Sequence[Block], lit: Point | None = None) -> str:
 
 @dataclass(frozen=True)
 class _Blocks:
-    lights: Mapping[str, str]
+    lit: Point
+    points: Mapping[str, Point] = field(default_factory=dict)
     live: bool = True
     """Whether the view will be there to answer buttons."""
 
     def block(self, block: Block) -> str:
         match block:
+            case Pictures() if block.is_scaled:
+                from poolscope.drawing.panels import panels, panels_html
+
+                return _shut(block.summary, panels_html(panels(block, self.lit, self.points), self._captioned))
             case Pictures(pictures):
-                return tag("div", "ps-pictures", "".join(map(self._picture, pictures)))
+                return _shut(block.summary, tag("div", "ps-pictures", "".join(map(self._picture, pictures))))
             case Network():
                 from poolscope.drawing.network import network_html
 
@@ -175,7 +183,7 @@ class _Blocks:
                 return tag("div", f"ps-outcome {classes}", _with_code(text), role="status" if self.live else None)
 
     def _picture(self, picture: Picture) -> str:
-        drawings = [draw_grid(grid, self.lights) for grid in picture.grids]
+        drawings = [draw_grid(grid, self.lit.lights()) for grid in picture.grids]
         # A lone grid shrinks a little before it wraps, so that an output stays beside its input. A row is
         # cheap to wrap, so it keeps its size.
         style = None
@@ -184,9 +192,12 @@ class _Blocks:
             [grid] = picture.grids
             least = round(width * min(1, _LEGIBLE / grid.cell_height)) if len(grid.rows) > 1 else width
             style = f"flex:{least} 1 {least}px;max-width:min(100%,{width}px)"
-        role = _POINTABLE if self.live else {"role": "img"}
+        return self._captioned(picture, "".join(drawing.svg() for drawing in drawings), style)
+
+    def _captioned(self, picture: Picture, drawings: str, style: str | None) -> str:
+        role = _POINTABLE if self.live and picture.grids else {"role": "img"}
         label = f"{picture.caption}. {picture.description}".strip()
-        grids = tag("div", "ps-grids", "".join(drawing.svg() for drawing in drawings), **role, aria_label=label)
+        grids = tag("div", "ps-block" if picture.volume else "ps-grids", drawings, **role, aria_label=label)
         caption = tag("div", "ps-caption", escape(picture.caption))
         return tag("div", flags("ps-picture", follows=picture.arrow), caption + grids, style=style)
 
@@ -209,8 +220,11 @@ class _Blocks:
         classes = flags("ps-table", unbroken=not table.wraps)
         inner = tag("table", classes, f"{caption}<thead><tr>{head}</tr></thead><tbody>{''.join(rows)}</tbody>")
         box = tag("div", "ps-scroll", inner, tabindex=0, role="group", aria_label=table.caption or "Table")
-        summary = tag("summary", "ps-prose", escape(table.caption))
-        return tag("details", "ps-shut", summary + box) if table.is_shut else box
+        return _shut(table.caption * table.is_shut, box)
+
+
+def _shut(summary: str, inner: str) -> str:
+    return tag("details", "ps-shut", tag("summary", "ps-prose", escape(summary)) + inner) if summary else inner
 
 
 def _with_code(text: str) -> str:

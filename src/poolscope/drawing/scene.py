@@ -116,11 +116,52 @@ class Grid:
     """What to write beside the rows' ruler and the columns'."""
     cell_width: int = 34
     cell_height: int = 34
+    lowered: int = 0
+    """By how many rows it is moved down, to stand level with another grid."""
+
+
+class Run(NamedTuple):
+    """One cell along an edge of a volume, or many that are squeezed together."""
+
+    start: int
+    stop: int
+    style: Style
+    marked: bool = False
+
+
+class Edge(NamedTuple):
+    """One axis of a volume."""
+
+    name: str
+    runs: Sequence[Run]
+    windows: Sequence[Bracket] = ()
+    """Their taps are positions, as the runs' ends are."""
+
+
+class Volume(NamedTuple):
+    """A tensor of three axes as one block."""
+
+    key: str
+    edges: Sequence[Edge]
+    """Depth, height and width."""
+    choices: Mapping[str, Sequence[range]]
+    """The keys that the mouse can choose in it, each with its positions along the edges."""
+    marked: Sequence[tuple[int, ...]] = ()
+    """Single cells that differ."""
+
+
+class Solid(NamedTuple):
+    """A box in the volume of this key: a window's outline, the cells that it reads, or the greatest of them."""
+
+    volume: str
+    box: Literal["frame", "taps", "winner"]
+    taps: tuple[range, ...]
+    dropped: bool = False
 
 
 @dataclass(frozen=True)
 class Picture:
-    """Grids under one caption, such as the slices of a tensor."""
+    """Grids under one caption, such as the slices of a tensor; or a volume in their place."""
 
     caption: str
     grids: Sequence[Grid]
@@ -128,6 +169,9 @@ class Picture:
     """The picture in words, for a screen reader."""
     arrow: bool = False
     """Whether an arrow leads to it from the picture before."""
+    volume: Volume | None = None
+    panel: str = ""
+    """The heading that it shares with its neighbours. Panels are drawn at one scale."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,6 +182,7 @@ class Point:
     taps: Sequence[str] = ()
     winners: Sequence[str] = ()
     results: Sequence[str] = ()
+    solids: Sequence[Solid] = ()
 
     def lights(self) -> dict[str, str]:
         """How each key is lit."""
@@ -152,6 +197,22 @@ class Pictures:
     pictures: Sequence[Picture]
     marked: str = "differs"
     """What the legend calls a marked cell."""
+    summary: str = ""
+    """With one, only this shows until the reader asks for more, and a figure leaves the pictures out."""
+
+    @property
+    def has_volume(self) -> bool:
+        return any(picture.volume for picture in self.pictures)
+
+    @property
+    def is_scaled(self) -> bool:
+        """Whether its pictures grow and shrink together."""
+        return self.has_volume or any(picture.panel for picture in self.pictures)
+
+
+def pointed_in(blocks: Sequence[Pictures]) -> Pictures | None:
+    """The block that the line of arithmetic and the legend follow: the volumes, or else the last."""
+    return next((block for block in blocks if block.has_volume), blocks[-1] if blocks else None)
 
 
 class Box(NamedTuple):

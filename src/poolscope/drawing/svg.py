@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from poolscope.drawing.markup import escape
 from poolscope.drawing.scene import Bracket, Cell, Change, Grid, Pictures, Point, Style
@@ -14,6 +15,8 @@ _LETTER = 0.62
 """The width of a digit, as a share of its font size."""
 _CLASSES = {style: f"ps-cell ps-{style.name.lower()}" for style in Style}
 _UNEXPLAINED = (Style.OUTSIDE, Style.PLAIN, Style.GAP)
+_escaped = lru_cache(maxsize=4096)(escape)
+"""A drag draws the same keys and numbers again and again."""
 
 
 @dataclass(frozen=True)
@@ -24,9 +27,9 @@ class Fragment:
     height: int
     shapes: str
 
-    def svg(self) -> str:
+    def svg(self, attributes: str = "") -> str:
         size = f"width='{self.width}' height='{self.height}' viewBox='0 0 {self.width} {self.height}'"
-        return f"<svg {size} aria-hidden='true'>{self.shapes}</svg>"
+        return f"<svg {size}{attributes} aria-hidden='true'>{self.shapes}</svg>"
 
     def at(self, x: float, y: float) -> str:
         return f"<g transform='translate({x:g} {y:g})'>{self.shapes}</g>"
@@ -36,6 +39,7 @@ def change_json(change: Change) -> str:
     return json.dumps({"id": change.id, "value": change.value})
 
 
+@lru_cache(maxsize=1024)
 def text(words: str, classes: str, x: float, y: float) -> str:
     return f"<text class='{classes}' x='{x:g}' y='{y:g}'>{escape(words)}</text>" if words else ""
 
@@ -49,7 +53,7 @@ def draw_grid(grid: Grid, lights: Mapping[str, str]) -> Fragment:
     w, h = grid.cell_width, grid.cell_height
     labels = [label if len(label) <= 24 else f"{label[:23]}…" for label in grid.row_labels]
     left = 3 + max((text_width(label, 11) + 5 for label in labels), default=0)
-    top = 3 + 16 * bool(grid.title) + 14 * bool(grid.column_labels)
+    top = 3 + 16 * bool(grid.title) + 14 * bool(grid.column_labels) + h * grid.lowered
     right, bottom = left + w * max(map(len, grid.rows), default=0), top + h * len(grid.rows)
     shapes = [text(grid.title, "ps-title", left + 1, 12)]
     shapes += [text(label, "ps-label ps-end", left - 4, top + h * (i + 0.5) + 4) for i, label in enumerate(labels)]
@@ -81,9 +85,9 @@ def _fitted(label: str, width: int) -> str:
 
 def _cell(cell: Cell, light: str, x: int, y: int, w: int, h: int, font: int = 0) -> str:
     classes = _CLASSES[cell.style] + (f" ps-{light}" if light else "") + (" ps-marked" if cell.marked else "")
-    data = f" data-key='{escape(cell.key)}'" if cell.key else ""
+    data = f" data-key='{_escaped(cell.key)}'" if cell.key else ""
     if cell.edit:
-        data += f" data-edit='{escape(cell.edit)}'"
+        data += f" data-edit='{_escaped(cell.edit)}'"
     if cell.choose:
         data += f" data-change='{escape(change_json(cell.choose))}'"
     inner = f"<rect x='{x + 1}' y='{y + 1}' width='{w - 2}' height='{h - 2}' rx='3'/>{_pattern(cell, x, y, w, h)}"
@@ -91,7 +95,7 @@ def _cell(cell: Cell, light: str, x: int, y: int, w: int, h: int, font: int = 0)
         inner += f"<path class='ps-corner' d='M{x + w - 10} {y + 1}h9v9z'/>"
     if cell.text:
         place = f"x='{x + w // 2}' y='{y + h // 2 + font // 3 + 1}'"
-        inner += f"<text {place} font-size='{font}'>{escape(cell.text)}</text>"
+        inner += f"<text {place} font-size='{font}'>{_escaped(cell.text)}</text>"
     return f"<g class='{classes}'{data}>{inner}</g>"
 
 
@@ -112,6 +116,7 @@ def _pattern(cell: Cell, x: int, y: int, w: int, h: int) -> str:
     return f"<path d='{path}'/>"
 
 
+@lru_cache(maxsize=1024)
 def _hatching(x: int, y: int, w: int, h: int) -> str:
     """Lines that rise at 45 degrees across a box."""
     step = max(1, min(w, h) // 2)
@@ -138,7 +143,7 @@ def _ruler(
         return f"M{depth:g} {position:g}" if upright else f"M{position:g} {depth:g}"
 
     shapes, room = [], 0
-    for bracket, level in _levels(brackets):
+    for bracket, level in levels(brackets):
         depth = edge + _LEVEL * (level + 1) + 1
         first, last = start + bracket.taps[0] * step + 4, start + (bracket.taps[-1] + 1) * step - 4
         path = f"{move(first, depth - 4)}{across}{depth}{along}{last}{across}{depth - 4}"
@@ -148,12 +153,12 @@ def _ruler(
             middle = (first + last) / 2
             cross = f"{move(middle - 3, depth - 3)}l6 6{move(middle - 3, depth + 3)}l{'-6 6' if upright else '6 -6'}"
             shapes.append(f"<path class='ps-cross' d='{cross}'/>")
-        shapes.append(f"<path class='{classes}' data-key='{escape(bracket.key)}' d='{path}'/>")
+        shapes.append(f"<path class='{classes}' data-key='{_escaped(bracket.key)}' d='{path}'/>")
         room = max(room, depth + 2 - edge)
     return "".join(shapes), room
 
 
-def _levels(brackets: Sequence[Bracket]) -> Iterator[tuple[Bracket, int]]:
+def levels(brackets: Sequence[Bracket]) -> Iterator[tuple[Bracket, int]]:
     """Each bracket on the first level that is free. Where levels run out, only the last bracket still gets one."""
     ends: list[int] = []
     for bracket in brackets:
@@ -170,8 +175,9 @@ def legend(blocks: Sequence[Pictures], points: Collection[Point]) -> list[tuple[
     styles, marks = set(), {}
     for block in blocks:
         cells = [cell for picture in block.pictures for grid in picture.grids for row in grid.rows for cell in row]
-        styles |= {cell.style for cell in cells}
-        if any(cell.marked for cell in cells):
+        runs = [run for it in block.pictures if it.volume for edge in it.volume.edges for run in edge.runs]
+        styles |= {cell.style for cell in cells} | {run.style for run in runs}
+        if any(cell.marked for cell in cells) or any(run.marked for run in runs):
             marks[block.marked] = Cell(style=Style.PLAIN, marked=True)
     entries = [(Cell(style=style), "", style.value) for style in Style if style in styles and style not in _UNEXPLAINED]
     if any(point.taps for point in points):

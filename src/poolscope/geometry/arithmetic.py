@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import pairwise, product
 
 from poolscope.errors import counted
 from poolscope.geometry.axis import Sliding, Window
@@ -40,7 +40,8 @@ def _reduced(plan: Plan, windows: Sequence[Window], number: Callable[[Position],
     if rule.kind is Reduce.MAX:
         best = _winner(rule, values)
         tie = " The first of equals wins." if values.count(values[best]) > 1 else ""
-        return Result(values[best], f"max({_listed(values, ', ')}) = {written(values[best])}.{tie}", positions[best])
+        listed = _listed(values, ", ", winner=best)
+        return Result(values[best], f"max({listed}) = {written(values[best])}.{tie}", positions[best])
     if rule.kind is Reduce.LP:
         return _norm(plan, windows, values, dtype)
     return (_integer_average if is_integer(dtype) else _average)(rule, windows, values, dtype)
@@ -109,8 +110,10 @@ def _norm(plan: Plan, windows: Sequence[Window], values: Sequence[Number], dtype
     term = (lambda value: f"|{written(value)}|") if rule.absolute else _bracketed
     if math.isinf(p):
         extreme = max if p > 0 else min
-        norm = math.nan if any(map(math.isnan, bases)) else extreme(bases)
-        return Result(stored(norm, dtype), f"{extreme.__name__}({_listed(values, ', ', term)}) = {written(norm)}.")
+        nans = [i for i, base in enumerate(bases) if math.isnan(base)]
+        best = nans[0] if nans else bases.index(extreme(bases))
+        working = f"{extreme.__name__}({_listed(values, ', ', term, best)}) = {written(bases[best])}."
+        return Result(stored(bases[best], dtype), working)
     total = _sum(rule, [_power(base, p) for base in bases])
     working = f"({_listed(values, ' + ', lambda value: f'{term(value)}^{_bracketed(p)}')})"
     taps = math.prod(axis.kernel for axis in plan.axes if isinstance(axis, Sliding))
@@ -148,10 +151,16 @@ def _bracketed(value: Number) -> str:
     return f"({written(value)})" if value < 0 else written(value)
 
 
-def _listed(values: Sequence[Number], between: str, write: Callable[[Number], str] = written) -> str:
+def _listed(values: Sequence[Number], between: str, write: Callable[[Number], str] = written, winner: int = 0) -> str:
+    """A long list keeps its two ends, and its winner."""
     if len(values) <= _LISTED:
         return between.join(map(write, values))
-    return between.join([*map(write, values[:6]), f"… {len(values) - 8} more …", *map(write, values[-2:])])
+    terms: list[str] = []
+    for last, at in pairwise(sorted({-1, *range(6), winner, len(values) - 2, len(values) - 1})):
+        skipped = at - last - 1
+        terms += [f"… {skipped} more …"] if skipped > 1 else map(write, values[last + 1 : at])
+        terms.append(write(values[at]))
+    return between.join(terms)
 
 
 def _added(values: Sequence[Number]) -> str:

@@ -62,11 +62,15 @@ def written(value: Number, digits: int = 4) -> str:
         return "NaN" if value != value else "∞" if value > 0 else "−∞"
     if value == int(value) and abs(value) < (10**20 if isinstance(value, int) and digits > 3 else 10 ** (digits + 2)):
         return str(int(value)).replace("-", "−")
-    text = f"{value:.{digits}g}"
-    if digits <= 3 and len(text) > 5:
-        places = 3 if value > 0 else 2
-        text = f"{value:.{places}f}" if 10**-places <= abs(value) < 1 else f"{value:.0e}"
-    return text.replace("e+0", "e").replace("e+", "e").replace("e-0", "e-").replace("-", "−")
+    if 10 ** (digits - 1) <= abs(value) < 10 ** (digits + 2) - 0.5:
+        return _tidy(f"{value:.0f}")
+    text = _tidy(f"{value:.{digits}g}")
+    # A cell has room for about five characters, but one digit alone would mislead.
+    return text if digits > 3 or len(text) <= 5 else min(_tidy(f"{value:.2g}"), _tidy(f"{value:.1e}"), key=len)
+
+
+def _tidy(text: str) -> str:
+    return text.replace(".0e", "e").replace("e+0", "e").replace("e+", "e").replace("e-0", "e-").replace("-", "−")
 
 
 def are_apart(ours: Number, theirs: Number) -> bool:

@@ -100,4 +100,4 @@ def test_a_number_is_stored_as_numpy_stores_it(dtype):
 
 def test_numbers_fit_their_cells():
     values = [-3.0, 1 / 3, -5 / 3, 0.012345, 123456789.0, 1e-7, float("nan"), float("-inf")]
-    assert [written(value, 3) for value in values] == ["−3", "0.333", "−1.67", "0.012", "1e8", "1e−7", "NaN", "−∞"]
+    assert [written(value, 3) for value in values] == ["−3", "0.333", "−1.67", "0.012", "1.2e8", "1e−7", "NaN", "−∞"]

@@ -247,3 +247,17 @@ def test_the_code_runs():
 
 def test_no_change_breaks_the_explorer():
     assert len({state["op"] for state in wander(random.Random(1), 100, odd=0.2)}) > 5
+
+
+@pytest.mark.parametrize(
+    ("at", "terms"), [(7, "0, 0, 9, … 10 more …, 0, 0"), (11, "… 5 more …, 9, … 6 more …, 0, 0"), (19, "…, 0, 9")]
+)
+def test_a_long_maximum_keeps_its_winner(at, terms):
+    scene = scene_of(ps.textbook.max_pool(k=20), (20,), cells=[9 * (i == at) for i in range(20)])
+    assert scene.points["y0"].says.endswith(f"{terms}) = 9.")
+
+
+def test_a_cell_keeps_at_least_two_digits():
+    cells = [1234.5, -1234.5, 99999.9, 123456, 0.000123, -0.0123, 2.345]
+    [row] = texts(pictures(scene_of(ps.textbook.max_pool(k=1), (7,), cells=cells))[0])
+    assert row == ["1234", "−1234", "1e5", "1.2e5", "1.2e−4", "−0.012", "2.35"]

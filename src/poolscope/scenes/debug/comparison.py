@@ -3,12 +3,27 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import permutations
+from math import prod
 from typing import TYPE_CHECKING, Any
 
 from poolscope.debug.applied import read_applied
 from poolscope.debug.compare import Comparison, compare_layers
 from poolscope.debug.padded import Extents, PaddedOp
-from poolscope.drawing.scene import Block, Code, Control, Pictures, Point, Prose, Scene, State, Status
+from poolscope.drawing.scene import (
+    Block,
+    Code,
+    Control,
+    Grid,
+    Picture,
+    Pictures,
+    Point,
+    Prose,
+    Scene,
+    State,
+    Status,
+    Style,
+)
 from poolscope.drawing.states import refuse_unknown
 from poolscope.errors import SpecError
 from poolscope.frameworks.registry import FRAMEWORKS, is_named
@@ -24,6 +39,7 @@ from poolscope.scenes.operator.extras import counterpart, differs
 from poolscope.scenes.operator.nonpool_pictures import drawing_of
 from poolscope.scenes.operator.numbers import SAMPLES, Numbers
 from poolscope.scenes.operator.pictures import PlanDrawing
+from poolscope.scenes.operator.volume import has_volume, volumes, with_solids
 
 if TYPE_CHECKING:
     from poolscope.debug.pairing.comparison import ModelComparison
@@ -84,7 +100,7 @@ def draw(state: State, given: None) -> Scene:
     numbers = Numbers(state["seed"], found.dtype or "float32", state["sample"])
     legal = {label: it for label, it in zip("AB", found.layers, strict=True) if not it.refusal(extents)}
     drawings = [_drawing(label, layer, found, extents, numbers) for label, layer in legal.items()]
-    drawn = {label: drawing for label, drawing in zip(legal, drawings, strict=True) if drawing.can_draw}
+    drawn = _in_step({label: drawing for label, drawing in zip(legal, drawings, strict=True) if drawing.can_draw})
     size = extents[spatial[-1]] or 0
     controls = [Control("size", f"size of {', '.join(spatial)}", "slider", size, 1, max(16, min(size, 256)))]
     if any(drawing.has_numbers for drawing in drawn.values()):
@@ -98,12 +114,12 @@ def draw(state: State, given: None) -> Scene:
     outputs = f"Output shape: {ours}" if is_alike else f"A gives {ours}, and B gives {theirs}."
     blocks: list[Block] = [
         found.banner(),
-        *_pictures(drawn),
+        *_pictures(drawn, _names(*found.layers)),
         Status(f"{found.headline.partition(':')[0]}. {outputs}"),
         *(plain if is_shown else found).body(),
     ]
     code = [Code(f"ps.compare(\n    {state['a']!r},\n    {state['b']!r},\n    {shape},\n)", "poolscope")]
-    tour = next(iter(drawn.values())).tour() if drawn else []
+    tour = _tour(drawn)
     return Scene("Two layers compared", blocks, controls, points=_points(drawn), tour=tour, code=code, wide=True)
 
 
@@ -136,21 +152,83 @@ def _drawing(label: str, layer: PaddedOp, found: Comparison, extents: Extents, n
     return drawing_of(layer.op, plan, numbers, prefix=label.lower(), compact=True)
 
 
-def _pictures(drawn: dict[str, PlanDrawing]) -> Iterator[Block]:
+def _in_step(drawn: dict[str, PlanDrawing]) -> dict[str, PlanDrawing]:
+    """Where long axes are cut short, each drawing shows the outputs that the other does."""
+    views = [view for drawing in drawn.values() for view in drawing.views]
+    also = {view.axis.name: [i for it in views if it.axis.name == view.axis.name for i in it.windows] for view in views}
+    return {label: replace(drawing, also=also) for label, drawing in drawn.items()}
+
+
+def _names(a: PaddedOp, b: PaddedOp) -> dict[str, str]:
+    """Two layers of one name are told apart by their settings, if those are brief."""
+
+    def name(layer: PaddedOp, other: PaddedOp) -> str:
+        own = ", ".join(it for it in keywords(layer.op.args) if it not in keywords(other.op.args))
+        is_shown = a.op.name == b.op.name and 0 < len(own) <= 24
+        return f"{'a pad, then ' * bool(layer.added)}{layer.op.name}{f', {own}' * is_shown}"
+
+    return {"A": name(a, b), "B": name(b, a)}
+
+
+def _are_volumes(drawn: dict[str, PlanDrawing]) -> bool:
+    return bool(drawn) and all(map(has_volume, drawn.values()))
+
+
+def _pictures(drawn: dict[str, PlanDrawing], names: dict[str, str]) -> Iterator[Block]:
+    flat, solid = [], []
     for label, drawing in drawn.items():
         other = next((it for it in drawn.values() if it is not drawing), drawing)
-        output = drawing.picture("y", f"{label} gives", marked=partial(differs, drawing, other))
-        yield Pictures([drawing.picture("x", f"{label} reads"), output])
+        marked, panel = partial(differs, drawing, other), f"{label}: {names[label]}"
+        flat += [replace(it, panel=panel) for it in (drawing.picture("x"), drawing.picture("y", marked=marked))]
+        solid += [replace(it, panel=panel) for it in volumes(drawing, other, marked)] if _are_volumes(drawn) else []
+    if solid:
+        yield Pictures(solid)
+    if flat:
+        yield Pictures(list(_matched(flat)), summary="Slice by slice" * bool(solid))
     notes = dict.fromkeys(note for drawing in drawn.values() for note in drawing.notes() if note)
     yield from (Prose(note, quiet=True) for note in notes)
+
+
+def _matched(pictures: list[Picture]) -> Iterator[Picture]:
+    """Both inputs get the wider cells, with their rows level; and so do both outputs."""
+
+    def above(grid: Grid) -> int:
+        return next((i for i, label in enumerate(grid.row_labels) if label), 0)
+
+    for picture in pictures:
+        kin = [it.grids[0] for it in pictures if it.arrow == picture.arrow and len(it.grids) == 1]
+        if len(picture.grids) != 1:
+            yield picture
+            continue
+        [grid], width = picture.grids, max(it.cell_width for it in kin)
+        yield replace(picture, grids=[replace(grid, cell_width=width, lowered=max(map(above, kin)) - above(grid))])
+
+
+def _tour(drawn: dict[str, PlanDrawing]) -> list[str]:
+    """That of the layer with more outputs, from the first output at which they differ."""
+    if not drawn:
+        return []
+    ours, *others = sorted(drawn.values(), key=lambda it: -prod(view.count for view in it.views))
+    tour, outputs = ours.tour(), [index for index, style in ours.in_view("y") if style is Style.OUTPUT]
+    apart = {ours.key("y", index) for theirs in others for index in outputs if differs(ours, theirs, index)}
+    first = next((i for i, key in enumerate(tour) if key in apart), 0)
+    return tour[first:] + tour[:first]
 
 
 def _points(drawn: dict[str, PlanDrawing]) -> dict[str, Point]:
     """Pointing at an output shows its window in both layers."""
     points = {key: point for drawing in drawn.values() for key, point in drawing.points().items()}
+    for drawing in drawn.values() if _are_volumes(drawn) else ():
+        points = with_solids(drawing, points)
     if len(drawn) < 2:
         return points
     ours, theirs = drawn.values()
+    for (label, drawing), (name, rival) in permutations(drawn.items()):
+        for index, style in drawing.in_view("y"):
+            if style is Style.OUTPUT and counterpart(drawing, rival, index) is None:
+                point = points[key := drawing.key("y", index)]
+                lines = sorted([f"{label}: {point.says}", f"{name}: there is no such output."])
+                points[key] = replace(point, says="\n".join(lines))
     pairs = [("y", index, counterpart(ours, theirs, index)) for index, _ in ours.in_view("y")]
     if ours.sides[1] == "x":  # A transposed layer has a window for each input.
         pairs += [("x", index, index) for index, _ in ours.in_view("x")]
@@ -159,5 +237,5 @@ def _points(drawn: dict[str, PlanDrawing]) -> dict[str, Point]:
         if all(key in points for key in keys):
             a, b = (points[key] for key in keys)
             lit = [*a.taps, *b.taps], [*a.winners, *b.winners], [*a.results, *b.results]
-            points |= dict.fromkeys(keys, Point(f"A: {a.says}\nB: {b.says}", *lit))
+            points |= dict.fromkeys(keys, Point(f"A: {a.says}\nB: {b.says}", *lit, [*a.solids, *b.solids]))
     return points

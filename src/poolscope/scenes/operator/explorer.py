@@ -23,6 +23,7 @@ from poolscope.scenes.operator.nonpool_pictures import drawing_of
 from poolscope.scenes.operator.numbers import SAMPLES, Numbers, cell_name, neutral, numbers_of, with_typed
 from poolscope.scenes.operator.pictures import PlanDrawing
 from poolscope.scenes.operator.setup import Setup
+from poolscope.scenes.operator.volume import has_volume, volumes, with_solids
 
 # A link of format 1 may leave out any of these, so their defaults never change.
 DEFAULT = {
@@ -149,7 +150,7 @@ def draw(state: State, given: Numbers | None) -> Scene:
     options = Controls(list(_options(state | {"show": show}, setup, drawing)))
     if not drawing.can_draw:
         return replace(scene, blocks=[Prose("That is too many axes to draw.", quiet=True), *words, options])
-    points = drawing.points()
+    points = with_solids(drawing, drawing.points()) if has_volume(drawing) else drawing.points()
     blocks = [*_pictures(show, drawing, points), *words, options]
     return replace(scene, blocks=blocks, points=points, tour=drawing.tour(), wide=len(drawing.places) != 2)
 
@@ -170,7 +171,13 @@ def _pictures(show: str, drawing: PlanDrawing, points: dict[str, Point]) -> list
         extra = (extras.indices if show == "indices" else extras.gradient)(drawing, points)
         pictures += [extra] if extra else []
         notes += [] if extra else ["Too many windows read each cell to work out the gradient here."]
-    return [Pictures(pictures), *(Prose(note, quiet=True) for note in notes if note)]
+    solid = [Pictures(volumes(drawing))] if has_volume(drawing) else []
+    if solid:
+        pictures[:2] = [
+            replace(it, caption=f"{name}, slice by slice")
+            for name, it in zip(("input", "output"), pictures, strict=False)
+        ]
+    return [*solid, Pictures(pictures), *(Prose(note, quiet=True) for note in notes if note)]
 
 
 def _options(state: State, setup: Setup, drawing: PlanDrawing) -> Iterator[Control]:

@@ -5,7 +5,7 @@ A long axis shows its two ends, since the edges are where the bugs are.
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise, product
 
 from poolscope.drawing.scene import Bracket, Cell, Grid, Style
@@ -22,6 +22,8 @@ class Capacity:
     """The same as `whole`, for padding and for overhang."""
     windows: int
     """The same, for the side that has a cell for each window."""
+    solid: int = 0
+    """An axis of up to this many cells keeps its windows though cells are left out, for a volume shows them all."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,13 +49,13 @@ class Slot:
         return self.start in positions
 
 
-def _runs(start: int, stop: int, kept: Iterable[int]) -> list[tuple[int, int]]:
+def split(start: int, stop: int, kept: Iterable[int]) -> list[tuple[int, int]]:
     """From `start` to `stop`: each kept position alone, and each run between them."""
     edges = sorted({start, stop, *(edge for at in kept if start <= at < stop for edge in (at, at + 1))})
     return list(pairwise(edges)) if start < stop else []
 
 
-def _ends(start: int, stop: int, count: int) -> list[int]:
+def both_ends(start: int, stop: int, count: int) -> list[int]:
     return [*range(start, start + count), *range(stop - count, stop)]
 
 
@@ -65,6 +67,8 @@ class AxisView:
     capacity: Capacity
     around: int | None = None
     """A window to keep in view."""
+    also: Sequence[int] = ()
+    """More windows to keep, with or without their cells."""
 
     @property
     def size(self) -> int:
@@ -77,24 +81,24 @@ class AxisView:
     @cached_property
     def cell_slots(self) -> list[Slot]:
         whole = self.size <= self.capacity.whole
-        kept = _ends(0, self.size, self.size if whole else self.capacity.ends)
+        kept = both_ends(0, self.size, self.size if whole else self.capacity.ends)
         if self.around is not None:
             cells = self.axis.window(self.around).cells
             kept += [*cells[: self.capacity.ends], *cells[-1:]]
         (before, after), dropped = self.axis.pads, self.axis.first_dropped
         padded, last = self.size + max(0, after), self.count - 1 if dropped is None else dropped
         reach = self.axis.window(last).taps.stop if last >= 0 else 0
-        runs = self._margin(-before, 0) + _runs(0, self.size, kept)
+        runs = self._margin(-before, 0) + split(0, self.size, kept)
         runs += self._margin(self.size, padded) + self._margin(padded, reach)
-        return [Slot(start, stop, Style.GAP if stop - start > 1 else self._style(start)) for start, stop in runs]
+        return [Slot(start, stop, Style.GAP if stop - start > 1 else self.style(start)) for start, stop in runs]
 
     def _margin(self, start: int, stop: int) -> list[tuple[int, int]]:
         if stop - start <= self.capacity.margin:
-            return _runs(start, stop, range(start, stop))
+            return split(start, stop, range(start, stop))
         nearest = stop - 1 if start < 0 else start
-        return _runs(start, stop, _ends(start, stop, 1) if self.capacity.margin > 2 else [nearest])
+        return split(start, stop, both_ends(start, stop, 1) if self.capacity.margin > 2 else [nearest])
 
-    def _style(self, position: int) -> Style:
+    def style(self, position: int) -> Style:
         if 0 <= position < self.size:
             return Style.CELL if self.readers(position) else Style.UNREAD
         if position < self.size + self.axis.pads[1]:
@@ -107,11 +111,11 @@ class AxisView:
     @cached_property
     def window_slots(self) -> list[Slot]:
         gaps = [slot for slot in self.cell_slots if slot.style is Style.GAP and 0 <= slot.start < self.size]
-        whole = not gaps and self.count <= self.capacity.windows
-        ends = [i for i in _ends(0, self.count, self.count if whole else self.capacity.ends) if 0 <= i < self.count]
+        whole = (not gaps or self.size <= self.capacity.solid) and self.count <= self.capacity.windows
+        ends = [i for i in both_ends(0, self.count, self.count if whole else self.capacity.ends) if 0 <= i < self.count]
         seen = [i for i in ends if not any(gap.holds_any(self.axis.window(i).cells) for gap in gaps)]
-        kept = [0, self.count - 1, *seen, *([] if self.around is None else [self.around])]
-        runs, dropped = _runs(0, self.count, kept), self.axis.first_dropped
+        kept = [0, self.count - 1, *seen, *self.also, *([] if self.around is None else [self.around])]
+        runs, dropped = split(0, self.count, kept), self.axis.first_dropped
         slots = [Slot(start, stop, Style.GAP if stop - start > 1 else Style.OUTPUT) for start, stop in runs]
         return slots if dropped is None else [*slots, Slot(dropped, dropped + 1, Style.DROPPED)]
 
@@ -149,7 +153,11 @@ _PRECEDENCE = (Style.GAP, Style.DROPPED, Style.OUTSIDE, Style.OVERHANG, Style.PA
 
 def style_of(slots: Slots) -> Style:
     """A cell is an input or an output only if it is one along every axis."""
-    styles = [slot.style for slot in slots]
+    return _strongest(*[slot.style for slot in slots])
+
+
+@cache
+def _strongest(*styles: Style) -> Style:
     return next(filter(styles.__contains__, _PRECEDENCE), styles[0])
 
 

@@ -175,7 +175,7 @@ class UnpoolDrawing(_Backwards):
         return "Padding to the pool, and so cropped from the output."
 
     def _was_maximum(self, index: Position) -> bool:
-        return any(self._winner(window) == index for window in self.readers(index))
+        return any(self.winner(window) == index for window in self.readers(index))
 
     def value(self, index: Position) -> Number:
         return self.number(self.position(index)) if self._was_maximum(index) else 0
@@ -190,7 +190,7 @@ class UnpoolDrawing(_Backwards):
 
     def _about_window(self, index: Position) -> str:
         name = subscript("input", index)
-        if not (winner := self._winner(index)):
+        if not (winner := self.winner(index)):
             return f"{name} goes back into its window." if self.no_values else f"{name} has no cell in its window."
         result = self.result(index)
         flat, output = flat_index(self.forward, result.winner), subscript("output", winner)
@@ -212,7 +212,7 @@ class _Copying(PlanDrawing):
         cells = [self.windows(index)[place].cells for place in self.places]
         return tuple(run.start for run in cells) if all(cells) else None
 
-    def _winner(self, index: Position) -> None:
+    def winner(self, index: Position) -> None:
         return None
 
     def value(self, index: Position) -> Number:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import chain, product
 from math import prod
 from operator import getitem
@@ -25,7 +25,7 @@ from poolscope.scenes.operator.numbers import Numbers, cell_name, neutral
 _CAPACITIES = {
     1: [Capacity(20, 7, 4, 24)],
     2: [Capacity(12, 4, 3, 14)] * 2,
-    3: [Capacity(5, 2, 2, 5), *[Capacity(7, 3, 2, 7)] * 2],
+    3: [Capacity(5, 2, 2, 5, 8), *[Capacity(7, 3, 2, 7, 8)] * 2],
     4: [*[Capacity(3, 1, 2, 3)] * 2, *[Capacity(5, 2, 2, 5)] * 2],
 }
 
@@ -55,6 +55,8 @@ class PlanDrawing:
     """Whether to draw the channels even though they are not pooled."""
     around: Position | None = None
     """The index of an output to keep in view."""
+    also: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    """By axis, the windows that another drawing has in view."""
     compact: bool = False
     """Whether its cells are small and of one size, so that it can be compared with another drawing."""
     editable: bool = False
@@ -81,7 +83,8 @@ class PlanDrawing:
     @cached_property
     def views(self) -> list[AxisView]:
         capacities, around = _CAPACITIES.get(len(self.places), []), self.around or [None] * len(self.places)
-        return list(map(AxisView, (self.forward.axes[i] for i in self.places), capacities, around))
+        axes = [self.forward.axes[i] for i in self.places]
+        return list(map(AxisView, axes, capacities, around, (self.also.get(axis.name, ()) for axis in axes)))
 
     @property
     def can_draw(self) -> bool:
@@ -205,7 +208,7 @@ class PlanDrawing:
         drawn = grids(self.views, self._slots(side), cell, self._cell_size, rulers)
         if not text:
             drawn += [self._slice_ruler(i, ruler) for i, ruler in enumerate(rulers[:-2]) if self._has_brackets(i)]
-        return Picture(caption or self._caption(side), drawn, self._describe(side), arrow=side == "y" and not text)
+        return Picture(caption or self.caption(side), drawn, self._describe(side), arrow=side == "y" and not text)
 
     def _fill_cell(self, cell: Cell, index: Position) -> None:
         if self.has_numbers:
@@ -250,7 +253,7 @@ class PlanDrawing:
         ]
         return Grid([cells], title, column_labels=labels(slots), column_ruler=ruler, cell_width=20, cell_height=20)
 
-    def _caption(self, side: str) -> str:
+    def caption(self, side: str) -> str:
         sizes = " × ".join(str(view.size if side == self.sides[0] else view.count) for view in self.views)
         return f"{'input' if side == 'x' else 'output'} {sizes}{self._other_axes(side)}"
 
@@ -302,7 +305,7 @@ class PlanDrawing:
                 cells = [axis[i] for axis, i in zip(tokens, index[-2:], strict=True)]
                 taps += _keys(key + "_" * bool(outer), cells) if all(slot.is_numbered for slot in outer) else [key]
             says = self._about_window(index) if style is Style.OUTPUT else self._about_dropped(index)
-            winner = self._winner(index) if style is Style.OUTPUT else None
+            winner = self.winner(index) if style is Style.OUTPUT else None
             winners = [self.key(under, list(map(AxisView.token_at, self.views, winner)))] if winner else []
             key = self.key(over, index)
             yield key, Point(says, taps, winners, [key, *(self.key("w", pair) for pair in enumerate(index))])
@@ -310,16 +313,19 @@ class PlanDrawing:
     def _cell_points(self) -> Iterator[tuple[str, Point]]:
         """A cell lights every window that has a tap on it."""
         under, over = self.sides
-        axes = [view.readers_in_view for view in self.views]
+        axes = [
+            {at: (count, each, [self.key("w", (axis, it)) for it in each]) for at, (count, each) in readers.items()}
+            for axis, readers in enumerate(view.readers_in_view for view in self.views)
+        ]
+        start, about_margin = self.key(over, ()), cache(self._about_margin)
         for index, style in self.in_view(under):
-            counts, tokens = zip(*map(getitem, axes, index), strict=True)
-            brackets = [self.key("w", (axis, token)) for axis, each in enumerate(tokens) for token in each]
+            counts, tokens, brackets = zip(*map(getitem, axes, index), strict=True)
             is_cell = style in (Style.CELL, Style.UNREAD)
-            says = self._about_cell(index, prod(counts)) if is_cell else self._about_margin(style)
+            says = self._about_cell(index, prod(counts)) if is_cell else about_margin(style)
             key = self.key(under, index)
-            yield key, Point(says, [key], (), [*_keys(self.key(over, ()), tokens), *brackets])
+            yield key, Point(says, [key], (), [*_keys(start, tokens), *chain(*brackets)])
 
-    def _winner(self, index: Position) -> Position | None:
+    def winner(self, index: Position) -> Position | None:
         """The index of the cell that is this window's maximum."""
         winner = None if self.no_values else self.result(index).winner
         return winner and tuple(winner[place] for place in self.places)
@@ -330,13 +336,9 @@ class PlanDrawing:
         return f"{subscript('output', index)} = {self.result(index).working}"
 
     def _about_dropped(self, index: Position) -> str:
-        axis = next(it.axis for it, i in zip(self.views, index, strict=True) if i == it.axis.first_dropped)
-        why = (
-            describe_end(cast(Sliding, axis)).rpartition(":")[0]
-            if axis.count > 0
-            else "Even the first window does not fit"
+        return _why_dropped(
+            next(cast(Sliding, it.axis) for it, i in zip(self.views, index, strict=True) if i >= it.count)
         )
-        return f"No output here, along {axis.name}. {why}."
 
     def _about_cell(self, index: Position, readers: int) -> str:
         return self._input(index) + (f" is read by {counted(readers, 'window')}." if readers else " is never read.")
@@ -362,6 +364,12 @@ class PlanDrawing:
             return f"It adds nothing to the sum. The divisor counts {rule.divisor}."
         counts = "but counts" if style in self._counted_as_zero else "and does not count"
         return f"It adds nothing to the sum, {counts} in the divisor."
+
+
+@lru_cache(maxsize=16)
+def _why_dropped(axis: Sliding) -> str:
+    why = describe_end(axis).rpartition(":")[0] if axis.count > 0 else "Even the first window does not fit"
+    return f"No output here, along {axis.name}. {why}."
 
 
 def subscript(name: str, index: Sequence[object]) -> str:

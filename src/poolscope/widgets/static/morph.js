@@ -48,7 +48,7 @@ function morphChildren(parent, fresh, isKept) {
   }
   const children = childrenOf(fresh).map((node) => {
     // A kept frame would glide, and so trail behind a drag.
-    const old = isElement(node) && node.matches(".ps-window") ? null : unused.get(identity(node))?.shift();
+    const old = isElement(node) && node.matches(".ps-window, .ps-moving") ? null : unused.get(identity(node))?.shift();
     return old ? morphNode(old, node, isKept) : node;
   });
   // Moving an element would take its focus away, so clear the way first.

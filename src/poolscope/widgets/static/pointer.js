@@ -2,6 +2,7 @@
 /** @import { Scene, Send } from "./view.js" */
 import { rectOf, required, targetOf } from "./dom.js";
 import { editCell } from "./editor.js";
+import { Volumes } from "./volume.js";
 
 /** @typedef {string | null} Key A cell's `data-key`, or none. */
 
@@ -27,6 +28,7 @@ export class Pointer {
   #playing = !matchMedia("(prefers-reduced-motion: reduce)").matches;
   #timer = 0;
   #observer;
+  #volumes = new Volumes();
 
   /**
    * @param {HTMLElement} root
@@ -36,8 +38,16 @@ export class Pointer {
     this.#root = root;
     this.#send = send;
     root.addEventListener("pointerover", (event) => event.pointerType !== "touch" && this.#hover(targetOf(event)));
+    root.addEventListener("pointermove", (event) => {
+      const key = event.pointerType !== "touch" && this.#volumes.keyAt(event, this.key);
+      if (key) this.#hoverOver(key);
+    });
     root.addEventListener("pointerleave", () => this.#hover(root));
-    root.addEventListener("click", (event) => this.#onClick(targetOf(event)));
+    root.addEventListener("click", (event) => {
+      const key = this.#volumes.keyAt(event, this.key);
+      if (key) this.#pin(key === this.#pinned ? null : key);
+      else this.#onClick(targetOf(event));
+    });
     root.addEventListener("keydown", (event) => targetOf(event).matches(".ps-grids") && this.#onKey(event));
     // The timer runs only while the picture is on the screen.
     this.#observer = new IntersectionObserver((entries) => {
@@ -54,6 +64,7 @@ export class Pointer {
   /** @param {Scene} scene */
   show(scene) {
     this.#scene = scene;
+    this.#volumes.read(this.#root);
     this.#elements = new Map();
     for (const element of this.#root.querySelectorAll("[data-key]")) {
       const key = element.getAttribute("data-key");
@@ -99,8 +110,12 @@ export class Pointer {
     /** @type {SVGElement | null} */
     const cell = target.closest(".ps-cell[data-key]");
     // Between two cells, keep the last one.
-    if (!cell && target.closest(".ps-grids svg")) return;
-    const key = cell && this.#isLive(cell) ? cell.getAttribute("data-key") : null;
+    if (!cell && target.closest(".ps-pictures svg")) return;
+    this.#hoverOver(cell && this.#isLive(cell) ? cell.getAttribute("data-key") : null);
+  }
+
+  /** @param {Key} key */
+  #hoverOver(key) {
     if (key === this.#hovered) return;
     this.#hovered = key;
     this.#paint();
@@ -176,12 +191,13 @@ export class Pointer {
   #paint() {
     const root = this.#root;
     const [says = "", ...groups] = this.#point(this.key) ?? [];
-    for (const element of root.querySelectorAll(".ps-grids :is(.ps-tap, .ps-winner, .ps-result, .ps-pinned)")) {
+    for (const element of root.querySelectorAll(".ps-pictures :is(.ps-tap, .ps-winner, .ps-result, .ps-pinned)")) {
       element.classList.remove(...LIGHTS, "ps-pinned");
     }
     for (const [i, keys] of groups.entries()) for (const key of keys.split(" ")) this.#light(key, LIGHTS[i]);
     this.#light(this.#pinned, "ps-pinned");
     root.querySelectorAll(".ps-grids svg").forEach(frameTaps);
+    this.#volumes.show(this.key);
     root.querySelector(".ps-says")?.replaceChildren(says);
 
     const play = root.querySelector("[data-action=play]");
