@@ -39,7 +39,7 @@ def test_a_paste_stays_text_and_is_kept_whole():
 def outputs(comparison):
     """The cells of A's output, and of B's."""
     blocks = scenes.draw(scenes.kinds.start(comparison)[0]).blocks
-    grids = [block.pictures[1].grids[0] for block in blocks if isinstance(block, Pictures)]
+    grids = [it.grids[0] for block in blocks if isinstance(block, Pictures) for it in block.pictures if it.arrow]
     return [[cell for row in grid.rows for cell in row if cell.text] for grid in grids]
 
 

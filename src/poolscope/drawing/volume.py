@@ -133,7 +133,8 @@ class _Drawing:
         outline = _path("ps-outline", self.edges([scale.extent(*_SOLID) for scale in self.scales]))
         moving = "".join(map(self._box, _BOXES, boxes))
         left, top = before + 2, round(-self.spot(depth, 0, 0)[1]) + 3
-        right = max(self.spot(depth, 0, width)[0], self.spot(depth / 2, 0, width)[0] + after + self._label_width(0))
+        slant = 0.6 * after + 0.4 * text_width(self._label(0), 12)
+        right = max(self.spot(depth, 0, width)[0] + 0.6 * (after - 15), self.spot(depth / 2, 0, width)[0] + slant)
         inner = back + slices + outline + front + beneath + beside + behind + moving
         style = "output" if any(run.style is Style.OUTPUT for run in self.volume.edges[0].runs) else "input"
         whole = f"<g class='ps-volume ps-of-{style}' transform='translate({left} {top})'{self._table(points)}>"
@@ -203,9 +204,6 @@ class _Drawing:
     def _label(self, axis: int) -> str:
         edge = self.volume.edges[axis]
         return f"{edge.name} = {sum(run.stop - run.start for run in edge.runs if run.style in _SOLID)}"
-
-    def _label_width(self, axis: int) -> int:
-        return text_width(self._label(axis), 12)
 
     def _ruler(self, axis: int, lights: Mapping[str, str]) -> tuple[str, int]:
         """One axis as a strip of cells with its windows, along an outer edge; and the room that it takes."""

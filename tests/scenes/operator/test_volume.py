@@ -74,9 +74,10 @@ def test_only_three_spatial_axes_with_windows_have_a_block():
 
 @pytest.mark.parametrize(("size", "true"), [(6, 4), (112, 57)])
 def test_printed_beside_corrected(size, true):
-    scene = scene_of(ps.compare(STEM.replace(edition="as-printed"), STEM, (1, 4, 6, size, 1)))
+    scene = scene_of(ps.compare(STEM.replace(edition="as-printed"), STEM, (1, 6, 6, size, 1)))
     _, printed, _, corrected = volumes(scene)
     assert (spelt(printed.edges[2]), spelt(corrected.edges[2])) == ("o" * true + "!" * (size - true), "o" * true)
+    assert size > 6 or len(scene.tour) == 4 * 4 * 6
     assert scene.first_point.says.endswith("reads 0 input cells.\nB: there is no such output.")
 
 

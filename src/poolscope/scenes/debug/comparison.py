@@ -205,13 +205,15 @@ def _matched(pictures: list[Picture]) -> Iterator[Picture]:
 
 
 def _tour(drawn: dict[str, PlanDrawing]) -> list[str]:
-    """That of the layer with more outputs, from the first output at which they differ."""
+    """That of the layer with more outputs, from an output at which they differ."""
     if not drawn:
         return []
     ours, *others = sorted(drawn.values(), key=lambda it: -prod(view.count for view in it.views))
     tour, outputs = ours.tour(), [index for index, style in ours.in_view("y") if style is Style.OUTPUT]
-    apart = {ours.key("y", index) for theirs in others for index in outputs if differs(ours, theirs, index)}
-    first = next((i for i, key in enumerate(tour) if key in apart), 0)
+    apart = [index for theirs in others for index in outputs if differs(ours, theirs, index)]
+    # In the nearest slice, so that as much of a volume as can stays solid.
+    keys = {ours.key("y", index) for index in apart if index[:-2] == apart[0][:-2]}
+    first = min(map(tour.index, keys), default=0)
     return tour[first:] + tour[:first]
 
 

@@ -113,7 +113,7 @@ class AxisView:
         gaps = [slot for slot in self.cell_slots if slot.style is Style.GAP and 0 <= slot.start < self.size]
         whole = (not gaps or self.size <= self.capacity.solid) and self.count <= self.capacity.windows
         ends = [i for i in both_ends(0, self.count, self.count if whole else self.capacity.ends) if 0 <= i < self.count]
-        seen = [i for i in ends if not any(gap.holds_any(self.axis.window(i).cells) for gap in gaps)]
+        seen = [i for i in ends if whole or not any(gap.holds_any(self.axis.window(i).cells) for gap in gaps)]
         kept = [0, self.count - 1, *seen, *self.also, *([] if self.around is None else [self.around])]
         runs, dropped = split(0, self.count, kept), self.axis.first_dropped
         slots = [Slot(start, stop, Style.GAP if stop - start > 1 else Style.OUTPUT) for start, stop in runs]

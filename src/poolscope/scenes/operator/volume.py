@@ -1,6 +1,6 @@
 """A pool or a convolution of three axes as two blocks, and the boxes that each point shows in them."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise, product
 
 from poolscope.drawing.scene import Bracket, Edge, Picture, Point, Run, Solid, Style, Volume
@@ -41,8 +41,10 @@ def volumes(drawing: PlanDrawing, other: PlanDrawing | None = None, marked: Mark
     ]
 
 
-def _stretch(start: int, stop: int, style: Callable[[int], Style], *, marked: bool = False) -> list[Run]:
-    kept = range(start, stop) if stop - start <= _WHOLE else both_ends(start, stop, _ENDS)
+def _stretch(
+    start: int, stop: int, style: Callable[[int], Style], also: Iterable[int] = (), *, marked: bool = False
+) -> list[Run]:
+    kept = range(start, stop) if stop - start <= _WHOLE else [*both_ends(start, stop, _ENDS), *also]
     found = [Run(first, last, style(first), marked) for first, last in split(start, stop, kept)]
     # Not all of a squeezed run is unread because its first cell is.
     return [
@@ -53,7 +55,9 @@ def _stretch(start: int, stop: int, style: Callable[[int], Style], *, marked: bo
 def _cells(view: AxisView) -> list[Run]:
     first, last = view.cell_slots[0].start, view.cell_slots[-1].stop
     borders = first, 0, view.size, view.size + max(0, view.axis.pads[1]), last
-    return [run for start, stop in pairwise(borders) for run in _stretch(start, stop, view.style)]
+    # The input itself is squeezed by its size alone, so that two layers' inputs match.
+    outside = [at for it in view.windows.values() for at in it.taps[:_ENDS] if not 0 <= at < view.size]
+    return [run for start, stop in pairwise(borders) for run in _stretch(start, stop, view.style, outside)]
 
 
 def _outputs(view: AxisView, shared: int) -> list[Run]:
