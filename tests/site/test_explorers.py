@@ -125,5 +125,5 @@ def test_pictures_and_formulas_show_without_javascript(browser, site):
         page.goto(site + "specs/cann/")
         expect(page.locator(".poolscope-explorer svg").first).to_be_visible()
         expect(page.locator(".katex-html").first).to_be_visible()
-        expect(status(page)).to_contain_text("Output shape")
+        expect(status(page)).to_contain_text("A gives (1, 4, 4, 6, 1)")
     assert problems == []
