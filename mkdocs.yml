@@ -99,6 +99,9 @@ nav:
           - 8. Global and adaptive: learn/08-adaptive.ipynb
           - 9. Indices and gradients: learn/09-indices.ipynb
           - 10. Stacked layers: learn/10-stacks.ipynb
+          - 11. Convolution: learn/11-convolution.ipynb
+          - 12. Transposed convolution: learn/12-transposed.ipynb
+          - 13. Upsampling and the U-Net: learn/13-unet.ipynb
       - Take it further:
           - Pooling a photograph: learn/photograph.ipynb
           - Formula sheet: learn/formula-sheet.md

@@ -75,6 +75,9 @@ MAX_FRAMES = 64
 MAX_ANSWER = 200
 """The most characters of an answer to an exercise."""
 
+MAX_SEEN_PROBLEMS = 20
+"""How many problems an exercise remembers, so as not to ask one again."""
+
 MAX_LAYERS = 50_000
 """The most layers of a traced model."""
 
@@ -107,6 +110,9 @@ MAX_FIXING_STEPS = 20_000
 
 MAX_UPLOAD = 2**23
 """The most bytes of a file that the Debug box sends to a notebook's kernel. Jupyter drops a message of 10 MB."""
+
+MAX_WEIGHTED_CELLS = 16
+"""The most inputs, and the most weights, in the picture of a convolution's arithmetic."""
 
 MAX_STACK_CELLS = 64
 """The longest row that the picture of a stack's receptive field draws. `trace` takes any size."""

@@ -10,6 +10,7 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 
 from poolscope.cli.lab import FIRST_NOTEBOOK
+from poolscope.cli.notebooks import copies
 from support.browser import jupyter_server
 from tools.site import ROOT, notebooks
 
@@ -79,5 +80,5 @@ def test_pools_an_array_and_opens_notebooks_that_run(source, notebook, repositor
     with jupyter_server([scripts / "poolscope", "lab", folder], tmp_path / "home") as server:
         address = f"{server['url']}api/contents/{notebook}?token={server['token']}"
         assert json.load(build_opener(ProxyHandler({})).open(address))["type"] == "notebook"
-    assert len(list(folder.rglob("*.ipynb"))) == len(notebooks.paths())
+    assert len(list(folder.rglob("*.ipynb"))) == len(copies())
     run(scripts / "jupyter-execute", f"--timeout={notebooks.CELL_SECONDS}", notebook, cwd=folder)

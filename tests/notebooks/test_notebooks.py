@@ -1,8 +1,14 @@
-"""Every notebook runs, with real widgets, and is committed clean."""
+"""Every notebook runs, with real widgets, bears out its text, and is committed clean.
+
+A reader changes a notebook's numbers, so its assertions are kept apart, in a file of its name under claims/.
+A line "# %% after ID" there starts a cell that runs after the notebook's cell of that id.
+"""
 
 import ast
+import re
 import sys
 import tomllib
+from pathlib import Path
 
 import nbformat
 import pytest
@@ -19,10 +25,21 @@ def code_cells(notebook):
     return [cell for cell in notebook.cells if cell.cell_type == "code"]
 
 
+def with_claims(path):
+    notebook = nbformat.read(path, as_version=4)
+    claims = Path(__file__).with_name("claims") / path.relative_to(notebooks.NOTEBOOKS).with_suffix(".py")
+    before, *parts = re.split(r"^# %% after (\S+)\n", claims.read_text("utf-8"), flags=re.MULTILINE)
+    assert parts and not before
+    for after, source in reversed(list(zip(parts[::2], parts[1::2], strict=True))):
+        assert "assert" in source
+        notebook.cells.insert([cell.id for cell in notebook.cells].index(after) + 1, nbformat.v4.new_code_cell(source))
+    return notebook
+
+
 @each_notebook
 def test_runs(path, tmp_path):
     notebooks.prevent_stalls()
-    notebook = nbformat.read(path, as_version=4)
+    notebook = with_claims(path)
     NotebookClient(notebook, timeout=notebooks.CELL_SECONDS, resources={"metadata": {"path": tmp_path}}).execute()
 
     # An exception in a widget's callback does not stop the run: it lands in an Output widget.
@@ -32,13 +49,13 @@ def test_runs(path, tmp_path):
 
 
 @each_notebook
-def test_is_committed_clean_and_checks_its_own_claims(path):
+def test_is_committed_clean_and_holds_no_assertion(path):
     notebook = nbformat.read(path, as_version=4)
     nbformat.validate(notebook)
     assert "widgets" not in notebook.metadata
     assert notebook.metadata.kernelspec.name == "python3"
     assert not any(cell.outputs or cell.execution_count for cell in code_cells(notebook))
-    assert any("assert" in cell.source for cell in code_cells(notebook))
+    assert not any("assert" in cell.source for cell in code_cells(notebook))
 
 
 @each_notebook

@@ -87,6 +87,8 @@ def test_a_static_action_is_a_link_to_its_state(monkeypatch):
     [link] = BeautifulSoup(html, "html.parser").select("a, button")
     assert link["href"].startswith("http://127.0.0.1:9/docs/explorer/#")
     assert links.read(link["href"]) == state
+    monkeypatch.delenv("POOLSCOPE_EXPLORER")
+    assert "href" not in scenes.static_html([scene.Actions({"Open": scene.opening(state)})])
 
 
 def test_an_explanation_shows_every_line_of_its_text():

@@ -1,5 +1,6 @@
 from playwright.sync_api import expect
 
+import poolscope as ps
 from poolscope.limits import MAX_UPLOAD
 from support.browser import drop, status
 from support.debug_box import NET, keras_file
@@ -27,3 +28,13 @@ def test_the_debug_box_takes_a_file_in_jupyterlab_or_says_why_not(page, lab, tmp
     expect(status(box)).to_contain_text("(None, 4, 1)")
     box.get_by_label("Choose a file").set_input_files(keras_file(tmp_path / "b.keras", MAX_UPLOAD))
     expect(box).to_contain_text("'b.keras' is past the 8 MB that a notebook can send")
+
+
+def test_link_copies_python_and_a_restart_is_explained(page, lab):
+    lab.run(page, "import poolscope as ps", 'ps.explore("convolution", s=2)')
+    explorer = page.locator(".poolscope-explorer")
+    explorer.get_by_role("button", name="Link").click()
+    expect(explorer).to_contain_text("as a line of Python")
+    assert eval(page.evaluate("navigator.clipboard.readText()"), {"ps": ps}).state["s"] == 2
+    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    expect(explorer).to_contain_text("The kernel that drew this has stopped.")

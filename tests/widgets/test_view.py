@@ -9,6 +9,7 @@ import poolscope as ps
 from poolscope.drawing import links
 from poolscope.drawing.scene import Change, Control, Controls, Row, Scene, Status, Table
 from poolscope.scenes import kinds
+from poolscope.scenes.exercises.topics import problem_for
 from support.browser import status
 from tools.site import NODE_MODULES
 from tools.site.browser import watched_page
@@ -81,6 +82,20 @@ def test_a_drag_an_illegal_setting_and_a_slow_python(page):
     view.get_by_role("checkbox", name="Move all of size together").uncheck()
     view.get_by_role("spinbutton", name="size W").fill("224")
     expect(status(view)).to_have_text("Output shape: (1, 1, 5, 113)")
+
+
+def test_a_verdict_goes_when_another_answer_is_typed_and_no_click_is_lost(page):
+    view = show(page, "exercise", topic="stride-cell", seed=1)
+    answer, right = view.get_by_role("textbox", name="answer"), str(problem_for("stride-cell", 1).answer[0])
+    answer.fill(right)
+    answer.press("Enter")
+    expect(view.get_by_text("Right.")).to_be_visible()
+    answer.fill("77")
+    expect(view.get_by_text("Right.")).to_be_hidden()
+    # Marking 77 takes the solved picture away, which would move the button during a slow click.
+    view.get_by_role("button", name="Another one").click(delay=400)
+    expect(view.get_by_role("spinbutton", name="seed")).to_have_value("2")
+    expect(answer).to_have_value("")
 
 
 def test_link_code_and_save(page, tmp_path):

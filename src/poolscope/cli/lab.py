@@ -33,23 +33,18 @@ def run(directory: str | Path, jupyter_options: Sequence[str] = ()) -> int:
 
 def copy_notebooks(folder: Path) -> tuple[int, int]:
     """Copy each notebook that `folder` lacks. Gives how many were copied, and how many were there already."""
-    source = _bundled_notebooks()
-    targets = {path: folder / path.relative_to(source) for path in source.glob("*/*.ipynb")}
+    from poolscope.cli.notebooks import copies
+
+    targets = {folder / name: text for name, text in copies().items()}
     try:
-        missing = {path: target for path, target in targets.items() if not (target.exists() or target.is_symlink())}
-        for path, target in missing.items():
+        missing = {target: text for target, text in targets.items() if not (target.exists() or target.is_symlink())}
+        for target, text in missing.items():
             target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_bytes(path.read_bytes())
+            target.write_text(text, "utf-8")
     except OSError as error:
         problem = f"The notebooks cannot be copied to {folder}: {error.strerror}."
         raise SpecError(problem, "Name a folder that you can write to.") from None
     return len(missing), len(targets) - len(missing)
-
-
-def _bundled_notebooks() -> Path:
-    """A wheel carries the notebooks inside the package; an editable install finds them in the checkout."""
-    package = Path(__file__).resolve().parents[1]
-    return package / "notebooks" if (package / "notebooks").is_dir() else package.parents[1] / "notebooks"
 
 
 def _declare_lab(parser: ArgumentParser) -> None:

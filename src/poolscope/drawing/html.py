@@ -81,7 +81,7 @@ def _action(name: str, label: str, **attributes: object) -> str:
 
 def _bar(scene: Scene, *, has_pictures: bool) -> str:
     left = _controls(scene.selectors, "ps-selectors") or tag("div", "ps-heading", escape(scene.title))
-    tools = _action("back", "Back") + _action("link", "Link", title="Copy an address that opens this picture")
+    tools = _action("back", "Back") + _action("link", "Link", title="Copy a link that opens this picture")
     tools += _action("code", "Code", title="Show the call") if scene.code else ""
     tools += _action("save", "Save", title="Save the picture") if has_pictures else ""
     return tag("div", "ps-bar", left + tag("div", "ps-tools", tools))
@@ -191,6 +191,8 @@ class _Blocks:
             width = max(drawings[0].width, min(text_width(picture.caption, 12) + 16, 240))
             [grid] = picture.grids
             least = round(width * min(1, _LEGIBLE / grid.cell_height)) if len(grid.rows) > 1 else width
+            # A caption that wrapped would push its grid out of line with the others.
+            least = max(least, min(text_width(picture.caption, 12) + 12, width))
             style = f"flex:{least} 1 {least}px;max-width:min(100%,{width}px)"
         return self._captioned(picture, "".join(drawing.svg() for drawing in drawings), style)
 
@@ -204,7 +206,7 @@ class _Blocks:
     def _action(self, label: str, change: Change | None, classes: str = "") -> str | None:
         if change and self.live:
             return _button(label, change, classes)
-        if change and change.id == OPEN and (fragment := links.write(change.value)):
+        if change and change.id == OPEN and links.has_site() and (fragment := links.write(change.value)):
             return tag("a", "", escape(label), href=f"{links.base()}#{fragment}")
         return None
 

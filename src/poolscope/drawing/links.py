@@ -35,6 +35,11 @@ def is_static() -> bool:
     return os.environ.get("POOLSCOPE_STATIC") == "1"
 
 
+def has_site() -> bool:
+    """Whether `base` is known to be served, and is not only where `make serve` would put it."""
+    return is_static() or "POOLSCOPE_EXPLORER" in os.environ
+
+
 def base() -> str:
     """The address of the page that opens links."""
     return "site:explorer/" if is_static() else os.environ.get("POOLSCOPE_EXPLORER", LOCAL_EXPLORER)

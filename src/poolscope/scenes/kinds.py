@@ -25,11 +25,13 @@ from poolscope.ops.operator import Operator
 _MODULES = {
     "pool": "operator.explorer",
     "compare": "debug.comparison",
+    "convolution": "convolution",
     "debug": "debug.box",
     "exercise": "exercises.exercise",
     "side-by-side": "side_by_side",
     "stack": "stack",
     "trace": "trace",
+    "worksheet": "exercises.worksheet",
 }
 KINDS = {kind: f"poolscope.scenes.{module}" for kind, module in _MODULES.items()} | {
     kind: module for framework in FRAMEWORKS.values() for kind, module in framework.scene_modules.items()

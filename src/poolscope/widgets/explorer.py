@@ -49,6 +49,8 @@ class Explorer(anywidget.AnyWidget):
     waiting = traitlets.Unicode().tag(sync=True)
     link_base = traitlets.Unicode().tag(sync=True)
     """The address of the page that opens links."""
+    _has_site = traitlets.Bool().tag(sync=True)
+    """Whether anyone has said where that page is. If not, the Link button copies a line of Python."""
 
     def __init__(self, state: State, given: kinds.Given | None = None) -> None:
         self._given = given
@@ -56,6 +58,7 @@ class Explorer(anywidget.AnyWidget):
         self._showing = False
         scene = scenes.answer(state, given=given)
         super().__init__(scene=scene, link_base=links.base())
+        self._has_site = links.has_site()
         self._show(scene)
 
     @property
@@ -108,6 +111,10 @@ class Explorer(anywidget.AnyWidget):
     def _on_setting(self, name: str, change: Any) -> None:
         if not self._showing:
             self._respond([{"id": name, "value": change.new}])
+
+    @traitlets.observe("link_base")
+    def _on_link_base(self, _: Any) -> None:
+        self._has_site = True
 
     @traitlets.observe("edits")
     def _on_edits(self, change: Any) -> None:

@@ -31,6 +31,36 @@ def test_named_numbers_come_in_any_order():
     assert {read_answer(text, ("k", "s")) for text in ("3, 2", "k=3 s=2", "s = 2 and k = 3")} == {(3, 2)}
 
 
+@pytest.mark.parametrize(
+    ("text", "names", "numbers"),
+    [
+        ("2-5", ("first", "last"), (2, 5)),
+        ("cells 2 – 5", ("first", "last"), (2, 5)),
+        ("2..5", ("first", "last"), (2, 5)),
+        ("W=6,H=4", ("H", "W"), (4, 6)),
+        ("width 6, height 4", ("H", "W"), (4, 6)),
+        ("4 rows by 6 columns", ("H", "W"), (4, 6)),
+        ("W_out = 6, H_out = 4", ("H", "W"), (4, 6)),
+        ("0 before, 1 after", ("before", "after"), (0, 1)),
+        ("1 cell after and 0 before", ("before", "after"), (0, 1)),
+        ("after: 1, before: 0", ("before", "after"), (0, 1)),
+        ("6 outputs", ("W",), (6,)),
+        ("out = 6", ("W",), (6,)),
+        ("14/9 ≈ 1.56", (), (Fraction(14, 9),)),
+        ("−5/2 = −2.5", (), (-2.5,)),
+        ("3 -1", (), (3, -1)),
+    ],
+)
+def test_an_answer_in_words(text, names, numbers):
+    assert read_answer(text, names) == numbers
+
+
+@pytest.mark.parametrize("text", ["14/9 = 2", "not 6", "3×4=12", "W=6, 4", "W=6, W=4"])
+def test_words_that_leave_a_doubt_are_not_marked(text):
+    with pytest.raises(SpecError):
+        read_answer(text, ("H", "W"))
+
+
 @pytest.mark.parametrize("text", ["four", "1/0", "1e999999999", "nan", "3 or 4", "2½", "<b>3</b>", "9" * 5000, "()"])
 def test_what_cannot_be_read_says_how_to_write_it(text):
     with pytest.raises(SpecError, match="Write numbers like"):

@@ -4,13 +4,14 @@ import hashlib
 import random
 import re
 from fractions import Fraction
-from itertools import product
+from itertools import count, product
 from math import ceil, floor
 
 import pytest
 
 import poolscope as ps
 from poolscope import scenes
+from poolscope.drawing.scene import Heading, Prose
 from poolscope.scenes.exercises.topics import TOPICS, problem_for
 from support.wandering import wander
 
@@ -41,12 +42,25 @@ FROZEN = {
     "indices-gradient": "dd0784",
     "stacks-linear": "20158f",
     "stacks-field": "e39d85",
+    "convolution-shape": "55418a",
+    "convolution-cell": "7f3ea0",
+    "convolution-weights": "67adc8",
+    "transposed-shape": "ec3eed",
+    "transposed-cell": "b7be06",
+    "transposed-back": "226dcd",
+    "unet-unpool": "342a0c",
+    "unet-join": "bafda2",
+    "unet-size": "2b766d",
 }
 each_topic = pytest.mark.parametrize("topic", TOPICS)
 
 
 def settings_in(text):
     return {name: int(value) for name, value in re.findall(r"\b([kspdm])\s=\s(\d+)", text)}
+
+
+def whole_numbers(text):
+    return [int(it) for it in re.findall(r"-?\d+", text.replace("−", "-"))]
 
 
 def windows(text, n, k=1, s=1, p=0, d=1, m=None):
@@ -66,8 +80,7 @@ def windows(text, n, k=1, s=1, p=0, d=1, m=None):
 
 def solve_cell(problem, axes, sizes):
     text, (shown, asked) = problem.question, (picture.description for picture in problem.pictures)
-    numbers = map(int, re.findall(r"-?\d+", shown.replace("−", "-")))
-    x = dict(zip(product(*map(range, sizes)), numbers, strict=True))
+    x = dict(zip(product(*map(range, sizes)), whole_numbers(shown), strict=True))
     at = tuple(map(int, re.findall(r"\d+", asked)))[:-1]
     if "gradient" in text:
         reading = [window for window in axes[0] if at[0] in window]
@@ -107,8 +120,49 @@ def solve_stack(problem):
     return [int(re.findall(r"(\d+) channels", str(problem.code))[-1]) * side * side]
 
 
+def solve_weighted(problem):
+    s, p = settings_in(problem.question).values()
+    x, w = map(whole_numbers, problem.code)
+    at = int(re.search(r"output (\d+)", problem.question)[1])
+    pairs = list(product(range(len(x)), range(len(w))))
+    if "transposed" in problem.question:
+        return [sum(x[i] * w[tap] for i, tap in pairs if i * s + tap - p == at)]
+    return [sum(x[i] * w[tap] for i, tap in pairs if at * s + tap - p == i)]
+
+
+def unet_fault(size, levels):
+    """The first join that fails."""
+    if not levels:
+        return None
+    return unet_fault(size // 2, levels - 1) or ([size, size // 2 * 2] if size % 2 else None)
+
+
+def solve_other_layer(problem):
+    text, numbers = problem.question, whole_numbers(problem.question)
+    if "U-Net" in text:
+        levels, _, size = numbers
+        return (
+            unet_fault(size, levels) if "fails" in text else [next(n for n in count(size) if not unet_fault(n, levels))]
+        )
+    if "unpool" in text:
+        row = whole_numbers(problem.code[0])
+        tiles = [[row[i] for i in window] for window in windows("", len(row), k=numbers[0], s=numbers[0])]
+        return [cell * (cell == max(tile)) for tile in tiles for cell in tile]
+    if problem.code:
+        return solve_weighted(problem)
+    if "learn" in text:
+        height, width, _, given, made = numbers
+        return [made * given * height * width + made]
+    # A transposed convolution gives the least size from which the convolution would come to its input.
+    small = numbers[-2] if "back" in text else numbers[0]
+    least = next(n for n in count(1) if len(windows("", n, **settings_in(text))) == small)
+    return [numbers[-1] - least if "back" in text else least + numbers[-1]]
+
+
 def solve(problem):
     text = problem.question
+    if re.search("convolution|unpool", text):
+        return solve_other_layer(problem)
     if "`x`" in text:
         return ps.parse(problem.code[0]).output_shape(ps.parse_shape(re.search(r"\(.*\)", text)[0]))
     if problem.code:
@@ -199,12 +253,36 @@ def test_the_answer_stays_hidden_until_it_is_asked_for(topic):
 
 
 def test_another_one_is_another_and_starts_clean():
-    exercise = ps.explore("exercise", topic="stride-target")
+    """This topic has 18 problems."""
+    exercise, asked = ps.explore("exercise", topic="stride-target"), []
     for _ in range(30):
-        before = problem_for("stride-target", exercise.state["seed"]).question
+        asked.append(problem_for("stride-target", exercise.state["seed"]).question)
+        assert asked[-1] not in asked[-13:-1]
         exercise.set(answer="3, 2", shown=True, another=True)
-        assert problem_for("stride-target", exercise.state["seed"]).question != before
         assert (exercise.state["answer"], exercise.state["shown"]) == ("", False)
+
+
+def test_the_sizes_of_a_shape_may_be_named():
+    height, width = solve(problem_for("window-shape", 1))
+    assert verdict("window-shape", 1, f"W={width},H={height}") == "Right."
+    assert verdict("window-shape", 1, f"W={height},H={width}") != "Right."
+
+
+@pytest.mark.parametrize("kind", ["exercise", "worksheet"])
+def test_an_empty_seed_is_told_so(kind):
+    assert scenes.respond({"kind": kind}, [{"id": "seed", "value": None}])["message"].startswith("The seed is empty.")
+
+
+def test_a_worksheet_keeps_its_problems_and_takes_a_seed():
+    printed = "window-cell stride-shape stride-target padding-cell padding-same ceil-shape dilation-shape"
+    printed += " divisor-overhang layout-call adaptive-window indices-gradient stacks-linear"
+    printed += " convolution-cell transposed-shape unet-join"
+    for state, seed in [({}, 100), ({"seed": 7}, 7)]:
+        problems = [problem_for(topic, seed) for topic in printed.split()]
+        sheet, key = (scenes.draw({"kind": "worksheet", **state, "key": it}).blocks for it in (False, True))
+        assert [it.text for it in sheet if isinstance(it, Prose)] == [it.question for it in problems]
+        answers = [it.text.partition(" (Lesson")[0] for it in key if isinstance(it, Heading)]
+        assert answers == [f"{number}. {it.solution}" for number, it in enumerate(problems, 1)]
 
 
 @pytest.mark.parametrize(("setting", "why"), [({"topic": "ceil"}, "no exercise"), ({"seed": -1}, "at least 0")])

@@ -1,4 +1,5 @@
 """Problems that a seed generates, and that name the mistake behind a wrong answer.
 
-Start with `topics`, which throws the dice. `sizes` and `values` each pose a `problem`, and `exercise` asks it.
+Start with `topics`, which throws the dice. `sizes`, `values` and `convolutions` each pose a `problem`.
+`exercise` asks one, and `worksheet` lists several.
 """

@@ -13,28 +13,61 @@ from poolscope.geometry.reduction import Reduce
 from poolscope.inputs import Shape
 from poolscope.limits import MAX_ANSWER
 from poolscope.ops.pool import Pool
+from poolscope.scenes.convolution import Convolution
 from poolscope.scenes.operator.pictures import PlanDrawing
 
 Response = tuple[Fraction, ...]
 """The numbers that a learner typed."""
 
-_NUMBER = re.compile(r"(?:([a-z]+)\s*=\s*)?([-+]?)\s*(\d+\s*/\s*0*[1-9]\d*|\d*\.\d+|\d+\.?)")
-_BETWEEN = re.compile(r"(?:[\s,;x×*·()\[\]]|and|by|to|cells?|[a-z]+\.size|\.$)*")
+_NUMBER = r"(?P<sign>[-+]?)\s*(?P<digits>\d+\s*/\s*0*[1-9]\d*|\d*\.\d+|\d+\.?)"
+_TOKEN = re.compile(rf"{_NUMBER}|(?P<word>[a-z][a-z_.]*)|(?P<equals>[=≈~])|[\s,;:×*·()\[\]]|\.$|(?P<other>.)")
+# Words that say what a number counts. Any other word may change the meaning, as "or" and "not" do.
+_FILLERS = re.compile(
+    r"[xw]|and|by|to|is|of|the|about|wide|[a-z]+\.size|(cell|output|input|window|weight|number|parameter|pixel)s?"
+)
+_SYNONYMS = {"height": "h", "rows": "h", "width": "w", "columns": "w", "left": "before", "right": "after"}
 
 
 def read_answer(text: str, names: Sequence[str] = (), *, single: bool = False) -> Response:
-    """The numbers in `text`. Where it has all of `names`, as in "s=2, k=3", they come in the order of those."""
-    spelt = re.sub("[−–]", "-", text[: MAX_ANSWER + 1].strip().lower())
+    """The numbers in `text`. Named ones, as in "s=2, k=3" or "1 after, 0 before", take the order of `names`."""
+    spelt, names = re.sub("[−–]", "-", text[: MAX_ANSWER + 1].strip().lower()), [name.lower() for name in names]
     if single:
         # Where one number is wanted, a comma can only mark its thousands or its decimals.
-        is_thousands = re.fullmatch(r"[1-9]\d?,\d{3}", spelt)
-        spelt = re.sub(r"(?<=\d),(?=\d+$)", "" if is_thousands else ".", spelt) if spelt.count(",") == 1 else spelt
-    found = _NUMBER.findall(spelt)
-    if not found or len(spelt) > MAX_ANSWER or not _BETWEEN.fullmatch(_NUMBER.sub(" ", spelt)):
-        raise SpecError(f"{quote(text)} cannot be read.", "Write numbers like 4, 2.5 or 5/2, and a shape like 3×4.")
-    if sorted(name for name, _, _ in found) == sorted(names):
-        found.sort(key=lambda number: names.index(number[0]))
-    return tuple(Fraction(sign + "".join(digits.split())) for _, sign, digits in found)
+        is_thousands = re.match(r"[1-9]\d{0,2},\d{3}\b", spelt)
+        spelt = (
+            re.sub(r"(?<=\d),(?=\d+[a-z ]*$)", "" if is_thousands else ".", spelt) if spelt.count(",") == 1 else spelt
+        )
+    elif "last" in names:
+        spelt = re.sub(r"(?<=\d)\s*(-|\.\.+)\s*(?=\d)", " to ", spelt)
+    unread = SpecError(f"{quote(text)} cannot be read.", "Write numbers like 4, 2.5 or 5/2, and a shape like 3×4.")
+    numbers: list[Fraction] = []
+    named: list[str] = []
+    previous = ""
+    for token in _TOKEN.finditer(spelt):
+        if token["digits"]:
+            number = Fraction(token["sign"] + "".join(token["digits"].split()))
+            if previous != "number =":
+                numbers.append(number)
+            elif abs(number - numbers[-1]) >= Fraction(1, 10):
+                raise unread  # It is not the same number again, as it is in "14/9 ≈ 1.56".
+            previous = "number"
+        elif token["equals"]:
+            previous += " ="
+        elif word := (token["word"] or "").rstrip("."):
+            word = _SYNONYMS.get(word, word.removesuffix("_out"))
+            is_label = re.match(r"\s*[=≈]", spelt[token.end() :])
+            if word not in names and not is_label and not _FILLERS.fullmatch(word):
+                raise unread
+            named, previous = named + [word] * (word in names), "word"
+        elif token["other"]:
+            raise unread
+    if not numbers or len(spelt) > MAX_ANSWER:
+        raise unread
+    if len(named) == len(numbers) and len(set(named)) == len(named):
+        return tuple(number for _, number in sorted(zip(map(names.index, named), numbers, strict=True)))
+    if named:
+        raise SpecError(f"{quote(text)} does not give each number a name of its own.", "Name them all, or none.")
+    return tuple(numbers)
 
 
 def is_close(typed: Response, wanted: Sequence[Fraction | int]) -> bool:
@@ -73,11 +106,15 @@ class Problem:
     """What a wrong answer is told when no slip gives it."""
     names: Sequence[str] = ()
     """What each number of the answer is, unless it is a shape or a lone value."""
+    axes: Sequence[str] = ()
+    """For a shape, the names by which a learner may give its sizes."""
+    is_row: bool = False
+    """Whether the answer is a row of cells, whose length is part of the question."""
     code: Sequence[str] = ()
     """Lines that the question refers to."""
     pictures: Sequence[Picture] = ()
     """What the question shows."""
-    solved: PlanDrawing | None = None
+    solved: PlanDrawing | Convolution | None = None
     """What the solution shows."""
     extra: Callable[[PlanDrawing, dict[str, Point]], Picture | None] | None = None
     """What draws the solution's third picture, of indices or gradients."""
@@ -99,6 +136,8 @@ class Problem:
         """How to write the answer."""
         if self.names:
             return ", ".join(self.names)
+        if self.is_row:
+            return "a row of numbers"
         return "a number" if len(self.answer) == 1 else " × ".join("?" * len(self.answer))
 
     def solved_by(self, typed: Response) -> "Problem":

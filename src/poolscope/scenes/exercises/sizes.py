@@ -14,6 +14,7 @@ from poolscope.geometry.axis import Padding, Rounding, Sliding, ceil_div
 from poolscope.geometry.derivation import Step, describe_unread
 from poolscope.geometry.plan import Plan, Role
 from poolscope.ops.pool import Pool
+from poolscope.ops.windowed import Windowed
 from poolscope.scenes.exercises.problem import Problem, Response, Slip, introduce, with_settings
 from poolscope.scenes.operator.pictures import PlanDrawing
 
@@ -62,7 +63,7 @@ def size_slips(plan: Plan) -> list[Slip]:
     return [*slips, reckoned(lambda it: it.known_size, "the input's size", width), apart]
 
 
-def derivation(pool: Pool, shape: Sequence[int]) -> list[Step]:
+def derivation(pool: Windowed, shape: Sequence[int]) -> list[Step]:
     """The formula with its numbers in, for each axis that differs."""
     sections = pool.explain(shape).sections
     titled = [[Step(f"Axis {it.title}:", is_formula=True)] * (len(sections) > 1) + list(it.steps) for it in sections]
@@ -77,9 +78,14 @@ def predict_shape(pool: Pool, *shape: int) -> Problem:
         answer=[axis.count for axis in plan.axes],
         working=derivation(pool, shape),
         slips=size_slips(plan),
+        axes=[axis.name for axis in plan.axes],
         hint=_HINT,
         solved=PlanDrawing(plan),
     )
+
+
+def ask_call(shape: Sequence[int]) -> str:
+    return f"`x` has the shape `{shape}`. What shape does this call give?"
 
 
 def predict_call(pool: Pool, *shape: int) -> Problem:
@@ -101,10 +107,11 @@ def predict_call(pool: Pool, *shape: int) -> Problem:
         slips.append(_made(plan, mistakes.STRIDE_ONE, "the shape at stride 1", fix))
         slips.append(_made(plan, mistakes.STRIDE_OF_KERNEL, f"the shape at stride {window.kernel}", fix))
     return Problem(
-        question=f"`x` has the shape `{shape}`. What shape does this call give?",
+        question=ask_call(shape),
         code=[pool.native_call()],
         answer=[axis.count for axis in plan.axes],
         working=[f"The layout is {plan.layout}, so N and C stay as they are.", *derivation(pool, shape)],
+        axes=plan.layout.names,
         slips=slips + size_slips(plan),
         hint=f"This call reads its input as {plan.layout}. Work out each spatial axis on its own.",
     )

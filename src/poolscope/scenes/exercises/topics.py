@@ -14,9 +14,11 @@ from poolscope.frameworks.registry import op
 from poolscope.frameworks.textbook.pools import adaptive_avg_pool, avg_pool, max_pool
 from poolscope.geometry.axis import Sliding
 from poolscope.inputs import integer
+from poolscope.ops.convolution import Conv
 from poolscope.ops.operator import Operator
 from poolscope.ops.pool import Pool
-from poolscope.scenes.exercises import sizes, values
+from poolscope.scenes.convolution import Convolution, TransposedConvolution
+from poolscope.scenes.exercises import convolutions, sizes, values
 from poolscope.scenes.exercises.problem import Problem
 from poolscope.scenes.operator.numbers import Numbers
 from poolscope.scenes.operator.pictures import PlanDrawing
@@ -53,6 +55,12 @@ class Topic:
 
 
 TOPICS: dict[str, Topic] = {}
+# The first word of each lesson's topics.
+_LESSONS = "window stride padding ceil dilation divisor layout adaptive indices stacks convolution transposed unet"
+
+
+def lesson_of(topic: str) -> int:
+    return _LESSONS.split().index(topic.partition("-")[0]) + 1
 
 
 def problem_for(topic: str, seed: object) -> Problem:
@@ -281,3 +289,77 @@ def stacks_linear(dice: Dice) -> Problem:
 @_topic("Find the receptive field")
 def stacks_field(dice: Dice) -> Problem:
     return sizes.find_field(_stack(dice, padded=False)[: dice.between(3, 4)])
+
+
+@_shape
+def convolution_shape(dice: Dice) -> Problem:
+    given, made, kernel = dice.pick(3, 4, 6), dice.pick(8, 16, 32), dice.pick(3, 5, 7)
+    window = {"kernel_size": kernel, "stride": dice.between(1, 3), "padding": dice.pick(0, 1, kernel // 2)}
+    conv = op("torch.Conv2d", in_channels=given, out_channels=made, **window)
+    assert isinstance(conv, Conv)
+    return convolutions.predict_convolution(conv, dice.pick(1, 2), given, dice.between(12, 20), dice.between(21, 32))
+
+
+def _digits(dice: Dice, count: int) -> list[int]:
+    """No two alike."""
+    left = list(range(1, 10))
+    return [left.pop(dice.between(0, len(left) - 1)) for _ in range(count)]
+
+
+def _weights(dice: Dice) -> list[int]:
+    """Three that differ from their reverse."""
+    return until(lambda it: it != it[::-1], lambda: [dice.pick(-2, -1, 1, 2, 3) for _ in range(3)])
+
+
+@_topic("Work out the cell")
+def convolution_cell(dice: Dice) -> Problem:
+    def throw() -> Problem:
+        layer = Convolution(_digits(dice, dice.between(6, 7)), _weights(dice), s=2, p=1)
+        return convolutions.find_value(layer, dice.between(1, layer.count - 1))
+
+    return until(lambda problem: all(slip.answer != problem.answer for slip in problem.slips), throw)
+
+
+@_topic("Count the weights")
+def convolution_weights(dice: Dice) -> Problem:
+    return convolutions.count_weights(dice.pick(3, 4, 8, 10), dice.pick(8, 10, 16, 20), dice.between(2, 4))
+
+
+@_shape
+def transposed_shape(dice: Dice) -> Problem:
+    size, kernel, stride = dice.between(3, 6), dice.between(3, 5), dice.between(2, 3)
+    layer = TransposedConvolution([1] * size, [1] * kernel, stride, dice.between(1, kernel // 2))
+    return convolutions.predict_transposed(replace(layer, output_padding=dice.between(0, stride - 1)))
+
+
+@_topic("Work out the cell")
+def transposed_cell(dice: Dice) -> Problem:
+    layer = TransposedConvolution(_digits(dice, dice.between(3, 4)), _weights(dice), s=2, p=dice.between(0, 1))
+    return convolutions.find_value(layer, dice.pick(*(i for i in range(layer.count) if len(layer.terms(i)) > 1)))
+
+
+@_topic("Get the size back")
+def transposed_back(dice: Dice) -> Problem:
+    kernel, stride, pad = dice.between(3, 5), dice.between(2, 4), dice.between(0, 1)
+    return convolutions.find_output_padding(Sliding("W", dice.between(9, 16), kernel, stride, before=pad, after=pad))
+
+
+@_topic("Pool, then unpool")
+def unet_unpool(dice: Dice) -> Problem:
+    return convolutions.unpool_row(_digits(dice, dice.between(6, 8)), dice.pick(2, 2, 3))
+
+
+def _unfit(dice: Dice) -> tuple[int, int]:
+    """An even width that a U-Net fails on, and the number of its levels."""
+    levels = dice.between(3, 4)
+    return until(lambda size: size % 2**levels, lambda: 2 * dice.between(25, 150)), levels
+
+
+@_topic("Find the join that fails")
+def unet_join(dice: Dice) -> Problem:
+    return convolutions.find_join(*_unfit(dice))
+
+
+@_topic("Find a size that fits")
+def unet_size(dice: Dice) -> Problem:
+    return convolutions.find_fitting_size(*_unfit(dice))

@@ -38,6 +38,13 @@ export function listenToControls(root, send) {
     send({ id: input.dataset.id, value, isLatest: true });
   }
 
+  /** A verdict is hidden while the box above it holds another answer than the one that it is about. */
+  function markUnchecked() {
+    const box = /** @type {HTMLInputElement | null} */ (root.querySelector("[data-id=answer]"));
+    root.classList.toggle("ps-unchecked", box !== null && box.value !== box.defaultValue);
+  }
+
+  root.addEventListener("input", markUnchecked);
   root.addEventListener("input", onInput);
   root.addEventListener("change", onInput);
   root.addEventListener("focusout", (event) => {
@@ -47,14 +54,20 @@ export function listenToControls(root, send) {
       target.value = target.defaultValue;
     }
   });
+  // Leaving a box sends it, and the answer could move a button from under the press. So the box is left at the click.
+  root.addEventListener("mousedown", (event) => {
+    if (held && targetOf(event).closest("button[data-change]")) event.preventDefault();
+  });
   root.addEventListener("click", (event) => {
     const target = targetOf(event);
     const button = target.closest("button") ?? target.closest("tr")?.querySelector("button");
     if (!button?.dataset.change) return;
+    if (held) button.focus();
     held = null;
     send(JSON.parse(button.dataset.change), button);
   });
 
   /** Whether the reader is still dragging this input, or typing in it. */
-  return { isHeld: (/** @type {Input} */ input) => input === held };
+  const isHeld = (/** @type {Input} */ input) => input === held;
+  return { isHeld, markUnchecked };
 }

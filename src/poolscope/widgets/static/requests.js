@@ -2,7 +2,8 @@
 /** @import { Change, Edits, Model, Notify, Scene } from "./view.js" */
 
 const PATIENCE_MS = 1500;
-const BUSY = "Waiting for the kernel, which is busy or stopped. Your change is kept.";
+const BUSY = "Waiting for the kernel, which is busy or stopped. If it has been restarted, run this cell again.";
+const GONE = "The kernel that drew this has stopped. To bring it back, choose Run ▸ Run All Cells.";
 
 export class Requests {
   #model;
@@ -13,6 +14,7 @@ export class Requests {
   /** @type {Edits | null} */
   #sent = null;
   #timer = 0;
+  #isGone = false;
 
   /**
    * @param {Model} model
@@ -35,7 +37,16 @@ export class Requests {
     this.flush();
   }
 
+  /** No answer will ever come. */
+  giveUp() {
+    this.#isGone = true;
+    this.stop();
+    this.#setLate(true);
+    this.#notify(GONE);
+  }
+
   flush() {
+    if (this.#isGone) return this.#notify(GONE);
     if (this.#sent || !this.#queued.length) return;
     // Another view of the same widget may have sent since this one did.
     const serial = (this.#model.get("edits")?.serial ?? 0) + 1;

@@ -8,6 +8,7 @@ import { required, targetOf } from "./dom.js";
 
 const NOTICE_MS = 4000;
 const PNG_ZOOM = 2;
+const AS_CODE = "Link copied, as a line of Python. Run it in any notebook to open this picture.";
 
 export class Tools {
   #root;
@@ -107,8 +108,9 @@ export class Tools {
       this.#copy(required(button.closest(".ps-code")?.querySelector(".ps-source")).textContent, "Code copied.");
     } else if (action === "link") {
       const { link } = this.#model.get("scene");
-      if (link) this.#copy(`${this.#model.get("link_base")}#${link}`, "Link copied. It opens this very picture.");
-      else this.#notify("This picture is too large for a link.");
+      if (!link) this.#notify("This picture is too large for a link.");
+      else if (this.#model.get("_has_site") === false) this.#copy(`ps.explore("${link}")`, AS_CODE);
+      else this.#copy(`${this.#model.get("link_base")}#${link}`, "Link copied. It opens this very picture.");
     }
   }
 

@@ -20,7 +20,7 @@ import { Tools } from "./tools.js";
  *
  * @typedef {{ id: string, value: unknown, isLatest?: boolean }} Change
  * @typedef {{ serial: number, changes: Change[] }} Edits
- * @typedef {{ scene: Scene, edits?: Edits, waiting: string, busy?: string, link_base: string }} Values
+ * @typedef {{ scene: Scene, edits?: Edits, waiting: string, busy?: string, link_base: string, _has_site?: boolean }} Values
  * @typedef {(change: Change, from?: Element) => void} Send `from` is what the reader chose.
  * @typedef {(text: string) => void} Notify
  *
@@ -62,6 +62,7 @@ function render({ model, el }) {
     centreGraph(root);
     pointer.show(scene);
     tools.show(scene, isOwnAnswer);
+    controls.markUnchecked();
     requests.flush();
   }
 
@@ -74,6 +75,9 @@ function render({ model, el }) {
   const explainWait = () => notify(model.get("waiting"));
   model.on("change:scene", draw);
   model.on("change:waiting", explainWait);
+  // Jupyter says this when a restart has taken the widget's other half away.
+  const giveUp = () => requests.giveUp();
+  model.on("comm_live_update", giveUp);
   draw();
   // In a notebook, the view is drawn before it is on the page.
   const resizing = new ResizeObserver(() => centreGraph(root));
@@ -82,6 +86,7 @@ function render({ model, el }) {
     resizing.disconnect();
     model.off("change:scene", draw);
     model.off("change:waiting", explainWait);
+    model.off("comm_live_update", giveUp);
     for (const part of [pointer, requests, tools]) part.stop();
   };
 }
