@@ -39,3 +39,15 @@ def test_the_formula_sheet_prints_on_one_side(page, site):
     page.goto(site + "learn/formula-sheet/")
     for paper in ("A4", "Letter"):
         assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(format=paper))) == 1
+
+
+def test_the_worksheet_takes_a_seed(page, site):
+    page.goto(site + "learn/worksheet/")
+    sheet = page.locator(".live-explorer .poolscope-explorer")
+    seed = sheet.get_by_role("spinbutton", name="seed")
+    seed.fill("7")
+    seed.press("Enter")
+    expect(sheet).to_contain_text("Worksheet, seed 7")
+    sheet.get_by_role("button", name="Check it").nth(1).click()
+    expect(sheet).to_contain_text("Predict the shape")
+    expect(seed).to_have_value("7")
