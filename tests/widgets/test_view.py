@@ -222,3 +222,29 @@ def test_typing_outlasts_the_answer_to_an_earlier_change(page):
     expect(channel).to_have_value("")
     page.keyboard.type("3")
     expect(view).to_contain_text("input 8, C = 3")
+
+
+def test_a_term_of_the_formula_by_mouse_and_by_keyboard(page):
+    view = show(page, ps.textbook.max_pool(k=3, s=2), (8,))
+    formula, controls = view.locator(".ps-maths").first, view.locator(".ps-control.ps-result")
+    formula.get_by_text("k", exact=True).hover()
+    expect(controls).to_have_text("k kernel")
+    assert lit(view, "result") == ["x0", "x1", "x2"]
+    expect(view.locator(".ps-term.ps-result")).to_have_text(["k", "3"])
+
+    page.mouse.move(0, 0)
+    for _ in ("out", "floor", "n", "k", "s"):
+        formula.press("ArrowRight")
+    expect(view.locator(".ps-spoken")).to_have_text("s = 2: the step between windows.")
+    view.get_by_role("slider", name="s", exact=True).fill("3")
+    expect(view.locator(".ps-term.ps-result")).to_have_text(["s", "3"])
+    formula.press("Escape")
+    expect(controls).to_have_count(0)
+
+    # A floor has feet and no top, and a ceiling the reverse. Both are as tall as the fraction.
+    fence = formula.locator(".ps-fence").first
+    for rounding, top, bottom in (("floor", "0px", "2px"), ("ceil", "2px", "0px")):
+        view.get_by_role("combobox", name="rounding").select_option(rounding)
+        expect(fence).to_have_css("border-top-width", top)
+        expect(fence).to_have_css("border-bottom-width", bottom)
+        assert fence.bounding_box()["height"] >= formula.locator(".ps-fraction").bounding_box()["height"]

@@ -8,8 +8,9 @@ from math import isfinite, isinf
 from poolscope.debug.answer import Finding, Fix, WindowDiagram, WindowRow
 from poolscope.debug.padded import Extents, PaddedAxis, PaddedOp, PaddedPlan
 from poolscope.errors import Cause, SpecError, counted, listing
-from poolscope.geometry.axis import Adaptive, Padding, Sliding, ceil_div, length
-from poolscope.geometry.derivation import describe_end, quotient
+from poolscope.geometry.axis import Adaptive, Padding, Sliding, length
+from poolscope.geometry.derivation import describe_end, quotient, same_count, same_total
+from poolscope.geometry.formula import Line, filled
 from poolscope.geometry.mistakes import Mistake
 from poolscope.geometry.numbers import written
 from poolscope.geometry.plan import Role, is_spatial
@@ -125,41 +126,44 @@ def working(label: str, padded: PaddedAxis, names: str = "") -> Iterator[str]:
             groups = f", in {axis.groups} groups" * (axis.groups > 1)
             yield f"{lead}: {counted(padded.size, 'channel')} in and {axis.output_size or 'any number'} out{groups}"
         case Transposed():
-            ends = "".join(map(_terms, (-axis.before, -axis.after, axis.extra)))
-            yield f"{lead}: ({axis.size} − 1) × {axis.stride} + {axis.spread}{ends} = {written(axis.count)}"
+            ends, values = _terms(*filter(None, (-axis.before, -axis.after, axis.extra)))
+            size = filled(f"(n - 1) * s + k{ends}", n=axis.known_size, s=axis.stride, k=axis.spread, **values)
+            yield Line(f"{lead}: ", size, f" = {written(axis.count)}")
+        case Resampled() if axis.is_fixed:
+            yield f"{lead}: from {axis.size} to {axis.count}, as asked"
         case Resampled():
-            product = f"⌊{axis.size} × {number(axis.scale)}⌋ = {axis.count}"
-            yield f"{lead}: {f'from {axis.size} to {axis.count}, as asked' if axis.is_fixed else product}"
+            size = filled("floor(n * scale)", n=axis.known_size, scale=number(axis.scale))
+            yield Line(f"{lead}: ", size, f" = {axis.count}")
         case Sliding():
-            yield f"{lead}: {_count(padded, axis)}"
-            if axis.rounding.rounds_up and not (axis.is_misprinted or _is_same(axis)) and (end := describe_end(axis)):
+            yield Line(f"{lead}: ", _count(padded, axis))
+            is_rounded = not (axis.is_misprinted or axis.is_plain_same)
+            if axis.rounding.rounds_up and is_rounded and (end := describe_end(axis)):
                 yield f"  {end}"
-
-
-def _is_same(axis: Sliding) -> bool:
-    return axis.padding.is_same and axis.count == ceil_div(axis.known_size, axis.stride)
 
 
 def _count(padded: PaddedAxis, axis: Sliding) -> str:
     if axis.is_misprinted:
         return f"the formula as printed gives {axis.count}, not {replace(axis, stated_count=None).count}"
-    if _is_same(axis):
-        windows = f"⌈{axis.size} / {axis.stride}⌉ = {counted(axis.count, 'window')}"
+    if axis.is_plain_same:
+        windows = Line(same_count(axis), f" = {counted(axis.count, 'window')}")
         if axis.travel % axis.stride or sum(axis.pads) <= 0:
-            return windows if any(axis.pads) else f"{windows}, which need no padding"
-        total = f"({axis.count} − 1) × {axis.stride} + {axis.span} − {axis.size} = {sum(axis.pads)}"
-        return f"{windows}, which need {total} of padding: {axis.before} before and {axis.after} after"
-    size, rounded = f"{padded.size}{_terms(*padded.pads)}", "⌈{}⌉" if axis.rounds_up else "⌊{}⌋"
-    formula = rounded.format(f"({size} − {axis.span}) / {axis.stride}") + " + 1"
-    steps = [size if axis.span == axis.stride == 1 else formula]
+            return windows if any(axis.pads) else Line(windows, ", which need no padding")
+        split = f" = {sum(axis.pads)} of padding: {axis.before} before and {axis.after} after"
+        return Line(windows, ", which need ", same_total(axis), split)
+    (pads, values), rounded = _terms(*padded.pads), "ceil" if axis.rounds_up else "floor"
+    source = f"n{pads}" if axis.span == axis.stride == 1 else f"{rounded}((n{pads} - k) / s) + 1"
+    steps = [Line(filled(source, n=padded.size, k=axis.span, s=axis.stride, **values))]
     if axis.travel % axis.stride:
-        steps.append(rounded.format("−" * (axis.travel < 0) + quotient(abs(axis.travel), axis.stride)) + " + 1")
-    return " = ".join(dict.fromkeys([*steps, written(axis.untrimmed)]))
+        strides = "−" * (axis.travel < 0) + quotient(abs(axis.travel), axis.stride)
+        steps.append(Line(filled(f"{rounded}(q) + 1", q=strides)))
+    first, *others = dict.fromkeys([*steps, written(axis.untrimmed)])
+    return Line(first, *(Line(" = ", step) for step in others))
 
 
-def _terms(*numbers: int) -> str:
-    """These numbers added on, unless they are all 0."""
-    return "".join(f" {'−' if it < 0 else '+'} {abs(it)}" for it in numbers) if any(numbers) else ""
+def _terms(*numbers: int) -> tuple[str, dict[str, int]]:
+    """The source that adds these numbers on, unless they are all 0, and the values of its names."""
+    source = "".join(f" {'-' if it < 0 else '+'} t{i}" for i, it in enumerate(numbers)) if any(numbers) else ""
+    return source, {f"t{i}": abs(it) for i, it in enumerate(numbers)}
 
 
 def derivation(axes: Iterable[PaddedAxis]) -> tuple[tuple[str, ...], WindowDiagram | None]:

@@ -10,6 +10,7 @@ from typing import Any
 from poolscope.drawing import links
 from poolscope.drawing.figure import image_tag
 from poolscope.drawing.markup import escape, flags, stylesheet, tag
+from poolscope.drawing.maths import formula_html
 from poolscope.drawing.scene import (
     OPEN,
     Actions,
@@ -157,8 +158,8 @@ class _Blocks:
                 return tag("div", "ps-roster", tag("strong", "", escape(label)) + tag("div", "", members))
             case Prose(text, quiet):
                 return tag("div", flags("ps-prose", quiet=quiet), _with_code(text))
-            case Steps(title, steps):
-                return _steps(title, steps)
+            case Steps():
+                return _steps(block, live=self.live)
             case Table():
                 return self._table(block)
             case Code(text, title, old):
@@ -255,12 +256,14 @@ def _change_marked(code: str, old: str) -> str:
     return before + (new and tag("ins", "", new)) + after
 
 
-def _steps(title: str, steps: Sequence[Step | str]) -> str:
+def _steps(block: Steps, *, live: bool) -> str:
     lines = "".join(
-        tag("div", "ps-formula", escape(step.text)) if step.is_formula else tag("span", "", _with_code(step.text) + " ")
-        for step in (Step(step) if isinstance(step, str) else step for step in steps)
+        formula_html(step.text, block.keys if live else {})
+        if step.is_formula
+        else tag("span", "", _with_code(step.text) + " ")
+        for step in (Step(step) if isinstance(step, str) else step for step in block.steps)
     )
-    heading = tag("div", "ps-steps-title", escape(title)) if title else ""
+    heading = tag("div", "ps-steps-title", escape(block.title)) if block.title else ""
     return tag("div", "ps-steps", heading + tag("div", "", lines))
 
 
@@ -281,8 +284,8 @@ def _row(controls: Sequence[Control]) -> str:
         buttons = "".join(_button(it.label, Change(it.id, it.value)) for it in controls)
         return tag("div", "ps-actions", tag("span", "ps-quiet", escape(first.row)) + buttons, data_name=first.id)
     if first.row:
-        parts = "".join(tag("div", "ps-part", _labelled(control), data_name=control.id) for control in controls)
-        inner = tag("span", "ps-name", escape(first.row)) + tag("div", "ps-parts", parts)
+        parts = "".join(tag("div", "ps-part", _labelled(it), data_name=it.id, data_key=it.key) for it in controls)
+        inner = _name("ps-name", first.row, first) + tag("div", "ps-parts", parts)
     else:
         inner = _button(first.label, Change(first.id, first.value)) if first.type == "button" else _labelled(first)
     if toggle := first.toggle:
@@ -291,7 +294,8 @@ def _row(controls: Sequence[Control]) -> str:
     classes = flags("ps-control", f"ps-is-{first.type}", muted=first.muted, row=first.row, crowded=len(controls) > 2)
     title = first.hint if first.hint and first.type != "paste" else None
     # The view keeps an element whose name stays, so a toggle keeps the focus while its row changes around it.
-    return tag("div", classes, inner, data_name=toggle.id if toggle else first.id, title=title)
+    key = None if first.row else first.key
+    return tag("div", classes, inner, data_name=toggle.id if toggle else first.id, data_key=key, title=title)
 
 
 def _file(control: Control) -> str:
@@ -301,12 +305,17 @@ def _file(control: Control) -> str:
     return tag("label", "ps-file", box + escape(control.label)) + chosen + tag("span", "ps-quiet", escape(control.hint))
 
 
+def _name(classes: str, name: str, control: Control) -> str:
+    word = control.word_for(name)
+    return tag("span", classes, escape(name) + (word and " " + tag("span", "ps-word", word)))
+
+
 def _labelled(control: Control) -> str:
-    name = tag("span", "ps-name", escape(control.label))
+    name = _name("ps-name", control.label, control)
     if control.row:
         # The long name shows where there is room, unless it only repeats the row's.
         long = control.part if control.label.startswith(control.row.split()[0]) else control.label
-        name = tag("span", "ps-long", escape(long)) + tag("span", "ps-short", escape(control.part))
+        name = _name("ps-long", long, control) + _name("ps-short", control.part, control)
     labelled = tag("label", "", name + _input(control))
     if control.type != "slider":
         return labelled
@@ -317,7 +326,8 @@ def _input(control: Control) -> str:
     match control.type:
         case "slider":
             ends = {"min": control.least, "max": control.most}
-            return _box(control, "range", **ends, step=control.step, aria_label=control.label)
+            word = control.word_for(control.part) or control.word_for(control.label) or None
+            return _box(control, "range", **ends, step=control.step, aria_label=control.label, aria_description=word)
         case "checkbox":
             return tag("input", "", None, type="checkbox", data_id=control.id, checked=bool(control.value))
         case "select":

@@ -6,12 +6,15 @@ from enum import StrEnum
 from typing import Any, Literal, NamedTuple
 
 from poolscope.errors import SpecError, listing
+from poolscope.geometry.axis import Axis
 from poolscope.geometry.derivation import Step
 
 State = dict[str, Any]
 
 OPEN = "@open"
 """The id of the change that puts another state in place of this one."""
+
+_LETTERS = {"n": "input size", "k": "kernel", "s": "stride", "p": "padding", "d": "dilation", "m": "output size"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +64,15 @@ class Control:
     def names(self) -> set[str]:
         """Any of these in a state's `controls` shows it."""
         return {self.id, self.label, self.group} - {""}
+
+    @property
+    def key(self) -> str:
+        """By this a `Point` lights it."""
+        return f"control:{self.id}"
+
+    def word_for(self, name: str) -> str:
+        """What a slider's label, row or part stands for, if it starts with one of the textbook's letters."""
+        return _LETTERS.get(name.partition(" ")[0], "") if self.type == "slider" else ""
 
 
 class Style(StrEnum):
@@ -281,6 +293,10 @@ class Prose:
 class Steps:
     title: str
     steps: Sequence[Step | str]
+    axis: Axis | None = None
+    """The axis whose size they work out."""
+    keys: Mapping[str, str] = field(default_factory=dict)
+    """The key in `Scene.points` of each term of their formula that can be pointed at."""
 
 
 @dataclass(frozen=True)

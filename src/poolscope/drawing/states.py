@@ -57,6 +57,6 @@ def read_number(text: object) -> Number:
 
 
 def explanation_blocks(explanation: Explanation) -> list[Block]:
-    steps = [Steps(section.title, section.steps) for section in explanation.sections]
+    steps = [Steps(section.title, section.steps, section.axis) for section in explanation.sections]
     notes = [Prose(f"Note: {note}", quiet=True) for note in explanation.notes]
     return [*steps, *notes, Status(f"Output shape: {explanation.output_shape}")]

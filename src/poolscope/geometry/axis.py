@@ -239,6 +239,11 @@ class Sliding(Axis):
         return self.stated_count is not None
 
     @property
+    def is_plain_same(self) -> bool:
+        """Whether its padding is SAME, with the usual count: the size over the stride, rounded up."""
+        return self.padding.is_same and self.count == ceil_div(self.known_size, self.stride)
+
+    @property
     def travel(self) -> int:
         """How far the window can move inside the padded input; negative if it does not fit."""
         return self.known_size + self.before + self.after - self.span

@@ -7,7 +7,7 @@ from itertools import islice
 from poolscope.display import Displayed
 from poolscope.errors import counted, listing
 from poolscope.geometry.axis import Axis, Padding, Sliding, ceil_div, length
-from poolscope.geometry.formula import Formula, typeset
+from poolscope.geometry.formula import Expression, Formula, Line, filled
 from poolscope.geometry.plan import Plan, Role
 from poolscope.inputs import Shape
 
@@ -18,7 +18,12 @@ _LISTED = 4
 @dataclass(frozen=True)
 class Step:
     text: str
+    """A `Line` is typeset."""
     is_formula: bool = False
+
+
+def equation(*parts: str | Expression) -> Step:
+    return Step(Line(*parts), is_formula=True)
 
 
 @dataclass(frozen=True)
@@ -71,8 +76,12 @@ def usual_steps(axis: Axis, plan: Plan, formula_for: Callable[[Sliding], Formula
 def worked(formula: Formula, axis: Axis, result: object = None) -> Iterator[Step]:
     """The formula, and then the same with its numbers."""
     result = formula.before_drop(axis) if result is None else result
-    yield Step(f"{formula.output} = {typeset(formula.expression)}", is_formula=True)
-    yield Step(f"= {typeset(formula.expression, formula.values(axis))} = {result}", is_formula=True)
+    general = Expression(formula.expression, names=formula.names)
+    output = Expression(formula.output, names={formula.output: "count"})
+    yield equation(output, " = ", general)
+    # A result that is then trimmed is not yet the output's size.
+    total = replace(output, values={formula.output: str(result)}) if result == axis.count else str(result)
+    yield equation("= ", replace(general, values=formula.values(axis)), " = ", total)
 
 
 def window_steps(axis: Sliding, plan: Plan) -> Iterator[Step]:
@@ -94,6 +103,15 @@ def _sliding_steps(axis: Sliding, plan: Plan, formula: Formula) -> Iterator[Step
         yield Step(f"Causal padding puts {counted(axis.before, 'cell')} before the input, and none after.")
     yield Step(_same_split(axis) if axis.padding.is_same else _travel(axis))
     yield from map(Step, filter(None, (describe_end(axis), describe_unread(axis))))
+
+
+def same_count(axis: Sliding) -> Expression:
+    return filled("ceil(n / s)", n=axis.known_size, s=axis.stride)
+
+
+def same_total(axis: Sliding) -> Expression:
+    """The padding that lets the last window end on the last cell."""
+    return filled("(m - 1) * s + k - n", m=axis.count, s=axis.stride, k=axis.span, n=axis.known_size)
 
 
 def _same_split(axis: Sliding) -> str:
@@ -165,7 +183,8 @@ def _adaptive_steps(axis: Axis) -> Iterator[Step]:
     if count <= 1:
         yield Step(f"One window covers all {counted(size, 'cell')}." if count else "No windows are asked for.")
         return
-    yield Step(f"window i = cells ⌊i × {size} / {count}⌋ up to ⌈(i + 1) × {size} / {count}⌉", is_formula=True)
+    start, stop = (filled(it, n=size, m=count) for it in ("floor(i * n / m)", "ceil((i + 1) * n / m)"))
+    yield equation("window i = cells ", start, " up to ", stop)
     spans = [f"[{cells.start}, {cells.stop})" for cells in (axis.window(i).cells for i in range(min(count, _LISTED)))]
     more = [f"{count - _LISTED} more"] if count > _LISTED else []
     yield Step(f"The {count} windows are {listing(spans + more, 'and')}.")

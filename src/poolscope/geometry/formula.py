@@ -1,21 +1,23 @@
 """A document's formula for an output size, in its own variable names: evaluated, shown and proved from one string.
 
-It is written as Python, with names (`pads[0]` is one), integers and the operations in `_NOTATION`.
+It is written as Python, with names (`pads[0]` is one), integers and the operations in `NOTATION`.
 Only the project's own formulas come here, never a reader's text.
 """
 
 import ast
 import operator
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cache
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
-from poolscope.geometry.axis import Rounding, Sliding, ceil_div
+from poolscope.geometry.axis import Rounding, Sliding
 
-Quantity = Literal["size", "kernel", "stride", "dilation", "before", "after", "span", "spread", "extra", "scale"]
-_Tree = int | float | str | tuple[str, list["_Tree"]]
+Quantity = Literal[
+    "size", "count", "kernel", "stride", "dilation", "before", "after", "span", "spread", "extra", "scale"
+]
+Tree = int | str | tuple[str, list["Tree"]]
 """A number, a name, or an operation with its operands."""
 
 _SUM, _PRODUCT, _ATOM = range(3)
@@ -24,28 +26,35 @@ _SUM, _PRODUCT, _ATOM = range(3)
 class _Notation(NamedTuple):
     text: str
     tex: str
+    spoken: str
     binds: int = _ATOM
     """How tightly it holds together."""
     needs: tuple[int, int] = (_SUM, _SUM)
     """How tightly each operand must, or else be put in brackets."""
 
+    def loose(self, operands: Sequence[Tree]) -> list[bool]:
+        """Which of these need brackets."""
+        pairs = zip(operands, self.needs, strict=False)
+        return [isinstance(it, tuple) and NOTATION[it[0]].binds < needs for it, needs in pairs]
 
-_NOTATION = {
-    "Add": _Notation("{} + {}", "{} + {}", _SUM),
-    "Sub": _Notation("{} − {}", "{} - {}", _SUM, (_SUM, _PRODUCT)),
-    "Mult": _Notation("{} × {}", r"{} \cdot {}", _PRODUCT, (_PRODUCT, _PRODUCT)),
-    "Div": _Notation("{} / {}", r"\frac{{{}}}{{{}}}", _PRODUCT, (_PRODUCT, _ATOM)),
-    "GtE": _Notation("{} ≥ {}", r"{} \ge {}", _SUM),
-    "Gt": _Notation("{} > {}", "{} > {}", _SUM),
-    "floor": _Notation("⌊{}⌋", r"\left\lfloor {} \right\rfloor"),
-    "ceil": _Notation("⌈{}⌉", r"\left\lceil {} \right\rceil"),
-    "min": _Notation("min({}, {})", r"\min\left({}, {}\right)"),
-    "max": _Notation("max({}, {})", r"\max\left({}, {}\right)"),
+
+NOTATION = {
+    "Add": _Notation("{} + {}", "{} + {}", "{} plus {}", _SUM),
+    "Sub": _Notation("{} − {}", "{} - {}", "{} minus {}", _SUM, (_SUM, _PRODUCT)),
+    "Mult": _Notation("{} × {}", r"{} \cdot {}", "{} times {}", _PRODUCT, (_PRODUCT, _PRODUCT)),
+    "Div": _Notation("{} / {}", r"\frac{{{}}}{{{}}}", "{} over {}", _PRODUCT, (_PRODUCT, _ATOM)),
+    "GtE": _Notation("{} ≥ {}", r"{} \ge {}", "{} is at least {}", _SUM),
+    "Gt": _Notation("{} > {}", "{} > {}", "{} is more than {}", _SUM),
+    "floor": _Notation("⌊{}⌋", r"\left\lfloor {} \right\rfloor", "floor of {}, end floor,"),
+    "ceil": _Notation("⌈{}⌉", r"\left\lceil {} \right\rceil", "ceiling of {}, end ceiling,"),
+    "min": _Notation("min({}, {})", r"\min\left({}, {}\right)", "minimum of {} and {}, end minimum,"),
+    "max": _Notation("max({}, {})", r"\max\left({}, {}\right)", "maximum of {} and {}, end maximum,"),
 }
+_BRACKETS = {"text": "({})", "tex": "({})", "spoken": "open bracket, {}, close bracket,"}
 
 
 @cache
-def _parse(source: str | ast.expr) -> _Tree:
+def _parse(source: str | ast.expr) -> Tree:
     match node := ast.parse(source, mode="eval").body if isinstance(source, str) else source:
         case ast.Constant(int(number)):
             return number
@@ -58,23 +67,71 @@ def _parse(source: str | ast.expr) -> _Tree:
     return ast.unparse(node)
 
 
+@dataclass(frozen=True)
+class Expression:
+    """An expression to be shown, with each name that `values` holds replaced by its number."""
+
+    source: str
+    values: Mapping[str, float | str] = field(default_factory=dict)
+    """A number may be given as it is to be written."""
+    names: Mapping[str, Quantity] = field(default_factory=dict)
+
+    @property
+    def tree(self) -> Tree:
+        return _parse(self.source)
+
+    def leaf(self, leaf: int | str) -> str:
+        value = self.values.get(leaf, leaf) if isinstance(leaf, str) else leaf
+        return f"(−{-value})" if not isinstance(value, str) and value < 0 else str(value)
+
+    def written(self, form: Literal["text", "tex", "spoken"] = "text") -> str:
+        def write(tree: Tree) -> str:
+            if not isinstance(tree, tuple):
+                text = self.leaf(tree)
+                is_word = form == "tex" and isinstance(tree, str) and tree not in self.values and len(tree) > 1
+                return r"\text{" + text.replace("_", r"\_") + "}" if is_word else text
+            notation, operands = NOTATION[tree[0]], map(write, tree[1])
+            # A fraction's bar does for brackets.
+            bracketed = "{}" if (form, tree[0]) == ("tex", "Div") else _BRACKETS[form]
+            pairs = zip(operands, notation.loose(tree[1]), strict=True)
+            template: str = getattr(notation, form)
+            return template.format(*(bracketed.format(text) if is_loose else text for text, is_loose in pairs))
+
+        return write(self.tree).replace(",,", ",")
+
+    def terms(self, tree: Tree | None = None) -> dict[str, str]:
+        """Each quantity that it uses, with its name; and each rounding, with none."""
+        if not isinstance(tree := self.tree if tree is None else tree, tuple):
+            return {self.names[tree]: tree} if isinstance(tree, str) and tree in self.names else {}
+        rounding = {tree[0]: ""} if tree[0] in ("floor", "ceil") else {}
+        return rounding | {term: name for operand in tree[1] for term, name in self.terms(operand).items()}
+
+
 def typeset(source: str, values: Mapping[str, float] | None = None, *, tex: bool = False) -> str:
-    """The expression as one line of text, or in TeX, with each name that `values` holds replaced by its number."""
+    """The expression as one line of text, or in TeX."""
+    return Expression(source, values or {}).written("tex" if tex else "text")
 
-    def write(tree: _Tree, needs: int) -> str:
-        if isinstance(tree, str) and values and tree in values:
-            tree = values[tree]
-        if isinstance(tree, int | float):
-            return f"(−{-tree})" if tree < 0 else str(tree)
-        if isinstance(tree, str):
-            return r"\text{" + tree.replace("_", r"\_") + "}" if tex and len(tree) > 1 else tree
-        notation = _NOTATION[tree[0]]
-        # A fraction's bar does for brackets.
-        operands = map(write, tree[1], (_SUM, _SUM) if tex and tree[0] == "Div" else notation.needs)
-        text = (notation.tex if tex else notation.text).format(*operands)
-        return f"({text})" if notation.binds < needs else text
 
-    return write(_parse(source), _SUM)
+def filled(source: str, **values: float | str) -> Expression:
+    return Expression(source, values)
+
+
+class Line(str):
+    """Words and expressions as plain text, which keeps its parts so that a page can set them as mathematics."""
+
+    parts: tuple[str | Expression, ...]
+
+    def __new__(cls, *parts: str | Expression) -> Self:
+        flat = tuple(each for part in parts for each in (part.parts if isinstance(part, Line) else [part]))
+        line = super().__new__(cls, "".join(it if isinstance(it, str) else it.written() for it in flat))
+        line.parts = flat
+        return line
+
+    def spoken(self) -> str:
+        return "".join(it if isinstance(it, str) else it.written("spoken") for it in self.parts)
+
+    def terms(self) -> dict[str, str]:
+        return {term: name for it in self.parts if isinstance(it, Expression) for term, name in it.terms().items()}
 
 
 @dataclass(frozen=True)
@@ -91,7 +148,7 @@ class Arithmetic:
             return top, bottom
         return top if bottom == 1 else Fraction(top, bottom)
 
-    def _fraction(self, tree: _Tree, values: Mapping[str, Any]) -> tuple[Any, Any]:
+    def _fraction(self, tree: Tree, values: Mapping[str, Any]) -> tuple[Any, Any]:
         """A numerator and a positive denominator, so that no float is ever involved."""
         if not isinstance(tree, tuple):
             return values[tree] if isinstance(tree, str) else tree, 1
@@ -166,7 +223,7 @@ def standard_formula(axis: Sliding, words: Mapping[Quantity, str] = TEXTBOOK, ou
     words = {**TEXTBOOK, **words}
     n, k, s, d, before, after = (words[quantity] for quantity in TEXTBOOK)
     names = {word: quantity for quantity, word in words.items()}
-    if axis.padding.is_same and axis.count == ceil_div(axis.known_size, axis.stride):
+    if axis.is_plain_same:
         return Formula(output, f"ceil({n} / {s})", names)
     unpadded = axis.before == axis.after == 0
     pads = "" if unpadded else f" + 2 * {before}" if before == after else f" + {before} + {after}"

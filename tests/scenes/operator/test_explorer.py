@@ -127,7 +127,9 @@ def test_every_pool_can_be_chosen_and_has_a_picture(name):
 def test_the_window_and_the_numbers_are_carried_to_another_framework(framework):
     before = after(start(ps.torch.max_pool2d((3, 2), 2, (1, 0)), (1, 1, 7, 6))[0])
     carried = after(before["state"], framework=framework)
-    assert (carried["points"], carried["message"]) == (before["points"], "")
+    # Each framework has its own formula, and so its own terms.
+    old, new = ({key: it for key, it in one["points"].items() if "term:" not in key} for one in (before, carried))
+    assert (new, carried["message"]) == (old, "")
 
 
 def test_an_unknown_size_is_drawn_and_carried_as_unknown():

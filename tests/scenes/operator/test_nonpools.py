@@ -209,7 +209,8 @@ def test_a_switch_that_says_nothing_keeps_the_picture(framework, pattern):
         for other in FAMILIES:
             carried = after(before["state"], framework=other)
             if not carried["message"] and not carried["problem"]:
-                lit = [{key: point[1:] for key, point in it["points"].items()} for it in (before, carried)]
+                points = (it["points"].items() for it in (before, carried))
+                lit = [{key: point[1:] for key, point in it if not key.startswith("term:")} for it in points]
                 assert lit[0] == lit[1], (op, shape, other)
 
 

@@ -1,6 +1,7 @@
 """What the errors in `messages.toml` mean, where no other framework has their like."""
 
 from poolscope.errors import counted
+from poolscope.geometry.formula import Line, filled
 from poolscope.inputs import Shape
 from poolscope.reading.meanings import rank, target
 from poolscope.reading.meanings.axes import by_axis, is_channels
@@ -19,6 +20,11 @@ def output_too_small(terms: Terms, sizes: Shape = (), outputs: Shape = ()) -> Me
     return no_window(terms, arithmetic)
 
 
+def _half_of(kernel: int, pad: int | None) -> Line:
+    half = filled("floor(k / 2)", k=kernel)
+    return Line(f"kernel_size {kernel} allows ", half, f" = {kernel // 2}, and padding is {pad}.")
+
+
 def pad_over_half(_: Terms, pad: int | None = None, kernel: int | None = None, pairs: Shape = ()) -> Meaning:
     """`pairs` holds a pad for each axis, then a kernel for each."""
     half = len(pairs) // 2
@@ -27,7 +33,7 @@ def pad_over_half(_: Terms, pad: int | None = None, kernel: int | None = None, p
     return Meaning(
         ("pad-limit",),
         "torch allows a pool's padding to be at most half of its kernel, whatever the dilation.",
-        given(kernel and f"kernel_size {kernel} allows ⌊{kernel} / 2⌋ = {kernel // 2}, and padding is {pad}."),
+        given(kernel and _half_of(kernel, pad)),
         "Lower padding; or set it to 0 and pad first, with minus infinity for a maximum and 0 for an average:",
         f'x = torch.nn.functional.pad(x, [{pad or "padding"}] * 2 * (x.ndim - 2), value=float("-inf"))',
         is_guess=False,

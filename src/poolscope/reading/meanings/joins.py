@@ -4,6 +4,7 @@ from dataclasses import replace
 from math import isqrt
 
 from poolscope.errors import Cause
+from poolscope.geometry.formula import Line, filled
 from poolscope.inputs import Shape
 from poolscope.reading.meanings.axes import MOST_CHANNELS, channel_axis, differing, empty, moved_order, wrong_layout
 from poolscope.reading.messages import Meaning, Terms, given
@@ -154,9 +155,10 @@ def _maps(terms: Terms, size: int | None, other: int | None) -> Meaning:
         return empty(f"It is {size} against {other}.")
     small, large = sorted((size, other))
     if large - small == 1:
-        odd, half = (large, f"⌊{large} / 2⌋") if large % 2 else (small, f"⌈{small} / 2⌉")
+        odd, half = (large, "floor(n / 2)") if large % 2 else (small, "ceil(n / 2)")
         even = small + large - odd
-        numbers = f"Halving {odd} gives {half} = {even // 2}, and doubling that gives {even}, not {odd}."
+        doubled = f" = {even // 2}, and doubling that gives {even}, not {odd}."
+        numbers: str = Line(f"Halving {odd} gives ", filled(half, n=odd), doubled)
     elif large % small == 0:
         sentence = "Two branches meet with different sizes: one may have a pool or stride more, or an upsampling less."
         numbers = f"{large} is {large // small} × {small}, which is more than rounding can lose."

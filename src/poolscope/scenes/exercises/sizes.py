@@ -11,7 +11,7 @@ from typing import Any
 from poolscope.errors import SpecError, counted, listing
 from poolscope.geometry import mistakes
 from poolscope.geometry.axis import Padding, Rounding, Sliding, ceil_div
-from poolscope.geometry.derivation import Step, describe_unread
+from poolscope.geometry.derivation import Step, describe_unread, equation, same_count, same_total
 from poolscope.geometry.plan import Plan, Role
 from poolscope.ops.pool import Pool
 from poolscope.ops.windowed import Windowed
@@ -127,8 +127,8 @@ def split_same(pool: Pool, size: int) -> Problem:
         names=("before", "after"),
         answer=(axis.before, axis.after),
         working=[
-            Step(f"out = ⌈{size} / {axis.stride}⌉ = {count}", is_formula=True),
-            Step(f"total = ({count} − 1) × {axis.stride} + {axis.kernel} − {size} = {total}", is_formula=True),
+            equation("out = ", same_count(axis), f" = {count}"),
+            equation("total = ", same_total(axis), f" = {total}"),
             "Half goes before and half after. An odd cell goes after.",
         ],
         slips=[

@@ -11,7 +11,8 @@ from poolscope.errors import counted
 from poolscope.geometry import mistakes
 from poolscope.geometry.arithmetic import flat_index
 from poolscope.geometry.axis import Adaptive
-from poolscope.geometry.derivation import Step
+from poolscope.geometry.derivation import Step, equation
+from poolscope.geometry.formula import filled
 from poolscope.geometry.numbers import Number, Position, written
 from poolscope.geometry.reduction import USUAL_DIVISORS, Divisor, Reduce
 from poolscope.ops.pool import Pool
@@ -109,8 +110,8 @@ def find_window(pool: Pool, size: int, index: int) -> Problem:
         names=("first", "last"),
         answer=(first, last),
         working=[
-            Step(f"first = ⌊{index} × {size} / {count}⌋ = {first}", is_formula=True),
-            Step(f"last = ⌈{index + 1} × {size} / {count}⌉ − 1 = {last}", is_formula=True),
+            equation("first = ", filled("floor(i * n / m)", i=index, n=size, m=count), f" = {first}"),
+            equation("last = ", filled("ceil(i * n / m) - 1", i=index + 1, n=size, m=count), f" = {last}"),
         ],
         slips=[
             Slip((first, last + 1), "the window's end, as a slice has it", "The last cell is one before the end."),

@@ -17,7 +17,7 @@ from poolscope.limits import MAX_TYPED_CELLS
 from poolscope.ops.convolution import Conv, Unpool
 from poolscope.ops.operator import framework_of, keywords
 from poolscope.ops.windowed import Windowed
-from poolscope.scenes.operator import controls, extras, switching
+from poolscope.scenes.operator import controls, extras, switching, terms
 from poolscope.scenes.operator.controls import drawable
 from poolscope.scenes.operator.nonpool_pictures import drawing_of
 from poolscope.scenes.operator.numbers import SAMPLES, Numbers, cell_name, neutral, numbers_of, with_typed
@@ -151,7 +151,9 @@ def draw(state: State, given: Numbers | None) -> Scene:
     if not drawing.can_draw:
         return replace(scene, blocks=[Prose("That is too many axes to draw.", quiet=True), *words, options])
     points = with_solids(drawing, drawing.points()) if has_volume(drawing) else drawing.points()
+    words, term_points = terms.pointable(words, setup.op, drawing, settings)
     blocks = [*_pictures(show, drawing, points), *words, options]
+    points |= term_points
     return replace(scene, blocks=blocks, points=points, tour=drawing.tour(), wide=len(drawing.places) != 2)
 
 
@@ -162,7 +164,7 @@ def _derivation(setup: Setup) -> tuple[SpecError | None, list[Block]]:
         return None, states.explanation_blocks(op.explain(setup.shape, dtype=setup.dtype))
     except SpecError as problem:
         sections = derive(plan, op.steps) if problem.cause == "divisibility" and (plan := setup.resolved()) else ()
-        return problem, [*(Steps(it.title, it.steps) for it in sections), Status("Refused: no output shape.")]
+        return problem, [*(Steps(it.title, it.steps, it.axis) for it in sections), Status("Refused: no output shape.")]
 
 
 def _pictures(show: str, drawing: PlanDrawing, points: dict[str, Point]) -> list[Block]:

@@ -7,6 +7,7 @@ import { Volumes } from "./volume.js";
 /** @typedef {string | null} Key A cell's `data-key`, or none. */
 
 const STEP_MS = 1100;
+const TERMS = ".ps-maths [data-key]";
 const LIGHTS = ["ps-tap", "ps-winner", "ps-result"];
 /** @type {Record<string, [number, number]>} */
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
@@ -49,6 +50,7 @@ export class Pointer {
       else this.#onClick(targetOf(event));
     });
     root.addEventListener("keydown", (event) => targetOf(event).matches(".ps-grids") && this.#onKey(event));
+    root.addEventListener("keydown", (event) => targetOf(event).matches(".ps-maths") && this.#onFormulaKey(event));
     // The timer runs only while the picture is on the screen.
     this.#observer = new IntersectionObserver((entries) => {
       clearInterval(this.#timer);
@@ -108,7 +110,7 @@ export class Pointer {
   /** @param {Element} target */
   #hover(target) {
     /** @type {SVGElement | null} */
-    const cell = target.closest(".ps-cell[data-key]");
+    const cell = target.closest(`.ps-cell[data-key], ${TERMS}`);
     // Between two cells, keep the last one.
     if (!cell && target.closest(".ps-pictures svg")) return;
     this.#hoverOver(cell && this.#isLive(cell) ? cell.getAttribute("data-key") : null);
@@ -124,7 +126,7 @@ export class Pointer {
   /** @param {Element} target */
   #onClick(target) {
     /** @type {SVGElement | null} */
-    const cell = target.closest(".ps-grids .ps-cell");
+    const cell = target.closest(`.ps-grids .ps-cell, ${TERMS}`);
     const action = target.closest("[data-action]")?.getAttribute("data-action");
     if (action === "play") {
       this.#playing = !this.#playing || this.#pinned !== null;
@@ -165,6 +167,20 @@ export class Pointer {
     event.preventDefault();
   }
 
+  /**
+   * The arrows go through a formula's terms in the order in which they are read.
+   * @param {KeyboardEvent} event
+   */
+  #onFormulaKey(event) {
+    if (event.ctrlKey || event.metaKey || event.altKey || !(event.key in ARROWS || event.key === "Escape")) return;
+    const keys = [...new Set([...targetOf(event).querySelectorAll(TERMS)].map((it) => it.getAttribute("data-key")))];
+    const [dx, dy] = ARROWS[event.key] ?? [0, 0];
+    const from = keys.indexOf(this.#pinned);
+    this.#hovered = null;
+    this.#pin(dx + dy ? (keys.at(from < 0 ? 0 : (from + dx + dy) % keys.length) ?? null) : null);
+    event.preventDefault();
+  }
+
   /** @param {SVGElement} cell */
   #activate(cell) {
     this.#pin(cell.dataset.key ?? null);
@@ -191,7 +207,7 @@ export class Pointer {
   #paint() {
     const root = this.#root;
     const [says = "", ...groups] = this.#point(this.key) ?? [];
-    for (const element of root.querySelectorAll(".ps-pictures :is(.ps-tap, .ps-winner, .ps-result, .ps-pinned)")) {
+    for (const element of root.querySelectorAll("[data-key]:is(.ps-tap, .ps-winner, .ps-result, .ps-pinned)")) {
       element.classList.remove(...LIGHTS, "ps-pinned");
     }
     for (const [i, keys] of groups.entries()) for (const key of keys.split(" ")) this.#light(key, LIGHTS[i]);
