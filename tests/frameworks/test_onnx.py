@@ -126,7 +126,7 @@ def test_the_words_of_an_erratum_are_in_a_schema(erratum):
         for schema in schemas
         for text in (schema.doc, *(it.description for it in (*schema.attributes.values(), *schema.outputs)))
     ]
-    assert any(erratum.printed in text for text in texts)
+    assert any(erratum.printed.replace(" ... ", " ") in text for text in texts)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import random
 from collections import Counter
 from pathlib import Path
 
-from tools.conformance import errors, frameworks, models, ports
+from tools.conformance import errata, errors, frameworks, models, ports
 from tools.conformance.cases import to_line
 from tools.conformance.models import layered_sources, torch_sources
 
@@ -72,6 +72,11 @@ def record_errors(name):
         _write(f"errors/{name}", errors.checked_against(name), map(_compact, errors.cases(name)))
 
 
+def record_errata(name):
+    if cases := errata.cases(name):
+        _write(f"errata/{name}", frameworks.load(name).CHECKED_AGAINST, map(_compact, cases))
+
+
 def _compact(case):
     return json.dumps(case, separators=(",", ":"))
 
@@ -97,6 +102,7 @@ if __name__ == "__main__":
         "sources": record_sources,
         "ports": record_ports,
         "errors": record_errors,
+        "errata": record_errata,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("frameworks", nargs="+")

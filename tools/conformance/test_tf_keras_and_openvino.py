@@ -8,28 +8,26 @@ import pytest
 
 import poolscope as ps
 from poolscope.frameworks.keras.errata import ERRATA as KERAS_ERRATA
-from poolscope.frameworks.openvino.errata import ERRATA as OPENVINO_ERRATA
 from poolscope.frameworks.tf.errata import ERRATA as TF_ERRATA
-from tools.conformance import frameworks
-from tools.conformance.cases import Call, Tensor, disagreement
+from tools.conformance import errata, frameworks
+from tools.conformance.cases import disagreement
+from tools.conformance.record import recorded
 
 # Each driver sets its framework up before it imports it.
 DRIVERS = {name: frameworks.load(name) for name in ["tf", "keras"] + ["openvino"] * bool(find_spec("openvino"))}
 tf, keras = DRIVERS["tf"].tf, DRIVERS["keras"].keras
 
 HALVES = [1, 2, 2, 1]
-EXAMPLES = {
-    f"{it.example.op}-{it.anchor}": it.example
-    for it in TF_ERRATA + KERAS_ERRATA + OPENVINO_ERRATA
-    if it.example and it.example.dtype == "float32" and it.example.op.partition(".")[0] in DRIVERS
-}
 
 
-@pytest.mark.parametrize("example", EXAMPLES.values(), ids=EXAMPLES)
-def test_the_framework_answers_an_example_as_its_erratum_says(example):
-    tensor = Tensor(list(example.shapes[0]), example.dtype, values=list(example.cells) or None)
-    call = Call(example.op, dict(example.args), [tensor])
-    assert disagreement(call, DRIVERS[example.op.partition(".")[0]].answer(call)) is None
+@pytest.mark.parametrize("name", DRIVERS)
+def test_the_framework_answers_the_errata_as_recorded(name):
+    assert errata.cases(name) == recorded(f"errata/{name}")
+
+
+def test_without_onednn_an_eager_window_a_little_too_wide_gives_size_0():
+    x = np.ones((1, 2, 2, 1), "float32")
+    assert tf.nn.max_pool2d(x, 3, 1, "VALID").shape == keras.layers.MaxPooling2D(3, 1)(x).shape == (1, 0, 0, 1)
 
 
 @pytest.mark.parametrize(

@@ -7,26 +7,14 @@ import pytest
 import torch
 
 import poolscope as ps
-from poolscope.frameworks.onnx.errata import ERRATA as ONNX_ERRATA
 from poolscope.frameworks.torch.errata import ERRATA as TORCH_ERRATA
-from tools.conformance import frameworks
-from tools.conformance.cases import Call, Tensor, disagreement
-
-# These two errata say that onnxruntime does otherwise.
-RUNTIME_GIVES = {"negative-same-pad": [2, 5], "oversized-window": [7]}
+from tools.conformance import errata, frameworks
+from tools.conformance.record import recorded
 
 
-@pytest.mark.parametrize("erratum", [it for it in TORCH_ERRATA + ONNX_ERRATA if it.example], ids=lambda it: it.anchor)
-def test_the_framework_answers_an_example_as_its_erratum_says(erratum):
-    example = erratum.example
-    cells = example.cells or [7] * np.prod(example.shapes[0])
-    call = Call(example.op, dict(example.args), [Tensor(list(example.shapes[0]), example.dtype, values=list(cells))])
-    answer = frameworks.load(example.op.partition(".")[0]).answer(call)
-    if erratum.anchor in RUNTIME_GIVES:
-        assert answer.values == RUNTIME_GIVES[erratum.anchor]
-    else:
-        assert disagreement(call, answer) is None
-        assert answer.values is not None or example.output_shape is None
+@pytest.mark.parametrize("name", ["torch", "onnx"])
+def test_the_framework_answers_the_errata_as_recorded(name):
+    assert errata.cases(name) == recorded(f"errata/{name}")
 
 
 @pytest.mark.parametrize("erratum", [it for it in TORCH_ERRATA if it.printed], ids=lambda it: it.anchor)

@@ -6,7 +6,7 @@ from math import prod
 
 from poolscope.errors import listing
 from poolscope.frameworks import textbook
-from poolscope.frameworks.errata import Erratum, Example, Fault, Known
+from poolscope.frameworks.errata import Erratum, Example, Fault, Known, Passage
 from poolscope.frameworks.record import Framework
 from poolscope.frameworks.registry import FRAMEWORKS, find
 from poolscope.geometry.formula import Formula
@@ -14,7 +14,7 @@ from poolscope.ops.arguments import REQUIRED, Argument, as_written
 from poolscope.ops.operator import keywords, literal
 from poolscope.ops.windowed import Windowed
 from poolscope.scenes import kinds
-from tools.site import ROOT
+from tools.site import ROOT, answers
 from tools.site.blocks import explorer_link, table, unbroken
 
 __all__ = [
@@ -142,10 +142,31 @@ def errata(framework: str, groups: Mapping[str, Sequence[Erratum]] | None = None
     found, sections = _errata(framework), []
     for lead, members in (groups or {"": found}).items():
         chosen = [erratum for erratum in found if erratum in members and erratum.fault is not Fault.SLIP]
-        sections += [lead, *(_section(erratum, "###" if groups else "##") for erratum in chosen)]
+        sections += [lead, *(_section(framework, erratum, "###" if groups else "##") for erratum in chosen)]
     if slips := [_slip(erratum) for erratum in found if erratum.fault is Fault.SLIP]:
         sections += ["## Spelling and naming { #slips }", table(["Where", "Printed", "Should be", "Status"], slips)]
-    return "\n\n".join(sections)
+    return "\n\n".join([_unopened(found), *sections])
+
+
+def _unopened(found: Sequence[Erratum]) -> str:
+    """A note on the links that were not followed, if there are any."""
+    releases = list(dict.fromkeys(filter(None, (it.passage.document.package for it in found))))
+    if not releases:
+        return ""
+    return (
+        f"The linked lines were read in the released package of {listing(releases, 'and')}. Each link goes to the "
+        "commit that the package names as its source; the repository itself was not opened there."
+    )
+
+
+def _lines(passage: Passage) -> str:
+    return f"line {passage.first}" if passage.first == passage.last else f"lines {passage.first} to {passage.last}"
+
+
+def _citation(passage: Passage) -> str:
+    it = passage.document
+    place = f"{_code(it.path.rpartition('/')[2])}, {_lines(passage)}"
+    return f"[{place}]({passage.url}), in {it.repository} at {it.commit[:12]}"
 
 
 def errata_list(framework: str, anchors: Sequence[str] = ()) -> str:
@@ -196,13 +217,13 @@ def _link(framework: str, erratum: Erratum) -> str:
     return f"[{erratum.title}]({_errata_page(framework)}#{erratum.anchor})"
 
 
-def _section(erratum: Erratum, level: str) -> str:
+def _section(framework: str, erratum: Erratum, level: str) -> str:
     printed, corrected = _differing_lines(*erratum.formulas) if erratum.formulas else ("", "")
     fields = {
-        "Where": erratum.where,
+        "Where": f"{erratum.where}\n\n{_citation(erratum.passage)}",
         "Printed": f"{_quoted(erratum.printed)}\n\n{printed}".strip(),
         "Correction": f"{erratum.correction}\n\n{corrected}".strip(),
-        "Example": _example(erratum.example) if erratum.example else "",
+        "Example": _example(erratum.example, answers.recorded(framework, erratum)) if erratum.example else "",
         "How it is known": f"**{_known(erratum).capitalize()}.** {erratum.evidence}",
         "Status": erratum.status,
     }
@@ -224,22 +245,38 @@ def _differing_lines(printed: Formula, corrected: Formula) -> list[str]:
     return ["\n\n".join(f"$${line}$$" for line in lines if line not in others) for lines, others in pairs]
 
 
-def _example(example: Example) -> str:
+def _example(example: Example, ran: Mapping[str, answers.Outcome]) -> str:
     call = _code(f"{example.op}({', '.join(keywords(example.args))})")
     inputs = listing([unbroken(shape) for shape in example.shapes], "and")
     inputs += f" holding {_numbers(example.cells)}" if example.cells else ""
     if example.cells and len(example.shapes) > 1:
         inputs += f" and {_numbers(range(1, prod(example.shapes[1]) + 1))}"
     inputs += "" if example.dtype == "float32" else f", in {example.dtype}"
-    right = "a refusal" if example.output_shape is None else f"the shape {unbroken(example.output_shape)}"
-    right += f", holding {_numbers(example.values)}" if example.values else ""
+    right, text = answers.right(example), answers.by_the_text(example).rstrip(".")
+    rows = [
+        ["The text" if isinstance(example.text_gives, str) else "The printed formula", text],
+        ["The right answer", _outcome(right)],
+        *([name, _beside(it, right)] for name, it in ran.items()),
+    ]
     link = explorer_link("Open it in the explorer", example_state(example))
-    return f"{call} on {inputs}.\n\nBy the text: {example.text_gives.rstrip('.')}. The right answer: {right}. {link}."
+    return f"{call} on {inputs}. {link}.\n\n{table(['Source', 'What it gives'], rows)}"
+
+
+def _beside(it: answers.Outcome, right: answers.Outcome) -> str:
+    if not it.agrees_with(right):
+        return f"**{_outcome(it)}**"
+    return "the same" if it.values or it.shape is None else "the same shape"
+
+
+def _outcome(it: answers.Outcome) -> str:
+    if it.shape is None:
+        return "an error"
+    return f"the shape {unbroken(tuple(it.shape))}" + (f", holding {_numbers(it.values)}" if it.values else "")
 
 
 def _slip(erratum: Erratum) -> list[str]:
     return [
-        f'<span id="{erratum.anchor}"></span>{erratum.where}',
+        f'<span id="{erratum.anchor}"></span>{erratum.where}, [{_lines(erratum.passage)}]({erratum.passage.url})',
         _code(erratum.printed),
         erratum.correction,
         erratum.status,
@@ -247,7 +284,7 @@ def _slip(erratum: Erratum) -> list[str]:
 
 
 def _numbers(values: Iterable[float]) -> str:
-    return unbroken(", ".join(map(str, values)))
+    return unbroken(", ".join(str(value).removesuffix(".0") for value in values))
 
 
 def _code(text: str) -> str:

@@ -1,12 +1,12 @@
 """An error in someone's document, as data: its page and its test both read this."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from poolscope.geometry.formula import Formula
+from poolscope.geometry.formula import Arithmetic, Formula
 
 
 class Fault(StrEnum):
@@ -26,14 +26,61 @@ class Known(StrEnum):
 
 
 @dataclass(frozen=True)
+class Document:
+    """A file on GitHub, at a revision that cannot change."""
+
+    repository: str
+    commit: str
+    path: str
+    package: str = ""
+    """The release in which the file was read, where the repository was not opened. The release names the commit."""
+
+    def at(self, first: int, last: int | None = None) -> "Passage":
+        return Passage(self, first, last or first)
+
+
+class Passage(NamedTuple):
+    document: Document
+    first: int
+    last: int
+
+    @property
+    def url(self) -> str:
+        it, lines = self.document, f"L{self.first}" + f"-L{self.last}" * (self.last > self.first)
+        # A page of Markdown or the like shows its lines only when it is asked for plain.
+        return f"https://github.com/{it.repository}/blob/{it.commit}/{it.path}?plain=1#{lines}"
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """What a printed formula for the size gives."""
+
+    formula: Formula
+    words: str
+    """With `{}` for the size on each spatial axis in turn, or `{width}` for that on the last."""
+    arithmetic: Arithmetic = field(default_factory=Arithmetic)
+
+
+@dataclass(frozen=True)
+class Values:
+    """What a printed formula for a window's value gives, along one row of cells with no padding before it."""
+
+    formula: Callable[[Sequence[float], int], float]
+    """Of the cells that stand side by side from the window's start, and of the kernel's size."""
+
+
+Reading = Sizes | Values | str
+
+
+@dataclass(frozen=True)
 class Example:
     """The smallest call that shows the error. It opens in the explorer, and a test holds it to its answer."""
 
     op: str
     args: Mapping[str, Any]
     shapes: tuple[tuple[int, ...], ...]
-    text_gives: str
-    """What the document, taken at its word, gives."""
+    text_gives: Reading
+    """What the document, taken at its word, gives: in words only where it prints no formula for that."""
     output_shape: tuple[int, ...] | None
     """The right shape; `None` where the call is refused."""
     cells: tuple[float, ...] = ()
@@ -44,7 +91,7 @@ class Example:
 
 
 def row(
-    op: str, cells: Sequence[float], text_gives: str, values: Sequence[float], layout: str = "NCW", **args: Any
+    op: str, cells: Sequence[float], text_gives: Reading, values: Sequence[float], layout: str = "NCW", **args: Any
 ) -> Example:
     """One row of cells, pooled along W alone. With no values, the call is refused."""
     shape, output = (tuple(len(it) if axis == "W" else 1 for axis in layout) for it in (cells, values))
@@ -57,7 +104,7 @@ class Erratum:
     title: str
     where: str
     printed: str
-    """The few words that are corrected; empty for most omissions."""
+    """The few words that are corrected, with " ... " for a gap; empty for most omissions."""
     correction: str
     evidence: str
     example: Example | None = None
@@ -68,6 +115,8 @@ class Erratum:
     """Whether its authors have fixed it, and where."""
     anchor: str = ""
     """Its address on the page. It never changes."""
+    passage: Passage | None = None
+    """The lines that hold the printed words, or where the missing ones belong."""
 
 
 wrong = partial(Erratum, Fault.WRONG)
@@ -83,9 +132,11 @@ def slip(where: str, printed: str, correction: str, status: str = "") -> Erratum
     return Erratum(Fault.SLIP, correction, where, printed, correction, "", known=(Known.READ,), status=status)
 
 
-def listed(by_anchor: Mapping[str, Erratum], known: tuple[Known, ...], status: str = "") -> tuple[Erratum, ...]:
+def listed(
+    by_anchor: Mapping[str, Erratum], passages: Mapping[str, Passage], known: tuple[Known, ...], status: str = ""
+) -> tuple[Erratum, ...]:
     """A document's errata. `known` and `status` hold for each that does not give its own."""
     return tuple(
-        replace(it, anchor=anchor, known=it.known or known, status=it.status or status)
+        replace(it, anchor=anchor, passage=passages[anchor], known=it.known or known, status=it.status or status)
         for anchor, it in by_anchor.items()
     )

@@ -56,7 +56,7 @@ def test_a_refused_rank_names_its_edition_and_those_that_would_accept():
 
 
 def test_relun_at_1_0_says_what_replaced_it():
-    with pytest.raises(ps.SpecError, match=r"Use CLAMP with min_val=0.*@2020-10 and @2020-11 would accept it"):
+    with pytest.raises(ps.SpecError, match=r"Use CLAMP with min_val=0.*It is in @2020-10 and @2020-11"):
         ps.tosa.RELUN(6)
 
 
@@ -71,7 +71,7 @@ def test_only_the_2020_tile_takes_both_spellings():
 
 def test_only_the_2020_reshape_works_out_a_size():
     assert ps.op("tosa.RESHAPE@2020-11", new_shape=[-1, 2]).output_shape((2, 3)) == (3, 2)
-    with pytest.raises(ps.SpecError, match="@2020-10 and @2020-11 would accept it"):
+    with pytest.raises(ps.SpecError, match="@2020-10 and @2020-11 take a -1"):
         ps.tosa.RESHAPE([-1, 2])
 
 

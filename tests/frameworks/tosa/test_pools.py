@@ -142,7 +142,7 @@ def test_only_2020_has_windows_of_padding_alone():
         ({"output_zp": 128}, None, None, "-128 to 127"),
         ({"input_zp": 1, "acc_type": "FP32"}, None, "accumulator", "needs int8"),
         ({"acc_type": "FP16"}, "float32", "accumulator", 'acc_type="FP32"'),
-        ({"acc_type": "FP32", "edition": "2020-10"}, None, None, "@1.0 would accept it"),
+        ({"acc_type": "FP32", "edition": "2020-10"}, None, None, "acc_type is in @1.0"),
     ],
 )
 def test_refusals(args, dtype, cause, words):

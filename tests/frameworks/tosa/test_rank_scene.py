@@ -1,8 +1,14 @@
+import re
+from itertools import product
+
 import pytest
 
 import poolscope as ps
 from poolscope import scenes
 from poolscope.drawing.scene import Pictures, Style
+from poolscope.errors import SpecError
+from poolscope.frameworks.tosa.editions import SUMMARIES, TABLE
+from poolscope.frameworks.tosa.samples import sample
 
 
 def grid(edition):
@@ -38,3 +44,22 @@ def test_it_opens_by_name():
 def test_a_bad_choice_is_refused(value):
     with pytest.raises(ps.SpecError):
         scenes.answer({"kind": "tosa-ranks"}, [{"id": "cell", "value": value}])
+
+
+def test_an_edition_that_would_accept_a_call_does():
+    def advice(name, edition, rank):
+        op, shapes = sample(name, edition, rank)
+        try:
+            op.check_arguments()
+            op.output_shape(*shapes)
+        except SpecError as refusal:
+            return refusal.mend
+        return None
+
+    promises = 0
+    for name, edition, rank in product(TABLE, SUMMARIES, range(8)):
+        if promise := re.search(r"(@\S+( and @\S+)?) would accept it", advice(name, edition, rank) or ""):
+            promises += 1
+            for other in re.findall(r"@(\S+)", promise[1]):
+                assert advice(name, other, rank) is None, (name, edition, rank, other)
+    assert promises

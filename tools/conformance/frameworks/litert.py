@@ -63,6 +63,13 @@ def answer(call, kernels="reference"):
     return Answer.of(y)
 
 
+RUNTIMES = {
+    f"LiteRT {version('ai-edge-litert')}, with its reference kernels": answer,
+    "With its optimized kernels": lambda call: answer(call, "optimized"),
+    "With XNNPACK, the default": lambda call: answer(call, "xnnpack"),
+}
+
+
 def run_port(code, x):
     return litert_files.run(litert_converter.convert(code, x.shape, x.dtype.name), x)
 

@@ -1,14 +1,16 @@
 """ONNX. At an opset, the checker and shape inference give the shape, and onnxruntime the values if it has that shape.
 
-`@onnxruntime` is held to onnxruntime alone. The reference evaluator is no oracle, and is not used.
+`@onnxruntime` is held to onnxruntime alone. The reference evaluator is no oracle: only the errata are run in it.
 """
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import onnx
 import onnxruntime
 from onnx import helper
+from onnx.reference import ReferenceEvaluator
 from onnxruntime.capi import onnxruntime_pybind11_state as failures
 
 from tools.conformance import windows
@@ -130,6 +132,27 @@ def _run(model, call):
         return None
     except (failures.Fail, failures.InvalidArgument, failures.InvalidGraph, failures.RuntimeException):
         return REFUSED
+
+
+def _in_onnxruntime(call, *, indices):
+    call = replace(call, inputs=[replace(call.inputs[0], seed=int(not indices))])
+    return _run(_model(call), call) if _asks_for_indices(call) == indices else None
+
+
+def _in_the_evaluator(call):
+    call = replace(call, inputs=[replace(call.inputs[0], seed=1)])
+    try:
+        return Answer.of(*ReferenceEvaluator(_model(call)).run(None, {"x": call.arrays()[0]}))
+    except (AssertionError, IndexError, RuntimeError, ValueError):
+        return REFUSED
+
+
+RUNTIMES = {
+    f"Shape inference of onnx {onnx.__version__}": lambda call: Answer(_inferred_shape(_model(call))),
+    f"onnxruntime {onnxruntime.__version__}": lambda call: _in_onnxruntime(call, indices=False),
+    "onnxruntime, with an Indices output": lambda call: _in_onnxruntime(call, indices=True),
+    "ONNX's reference evaluator": _in_the_evaluator,
+}
 
 
 class _Axis(NamedTuple):

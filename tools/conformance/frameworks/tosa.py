@@ -8,6 +8,7 @@ import json
 import math
 import subprocess
 import tempfile
+from dataclasses import replace
 from importlib.metadata import version
 from itertools import product
 from pathlib import Path
@@ -140,6 +141,26 @@ def answer(call):
         if (output := run_model(name, call.args, arrays, shape)) is not None:
             return Answer.of(output.astype(float) if "float" in output.dtype.name else output)
     return REFUSED
+
+
+def _at_1_0(call):
+    operands = {"input_zp": 0, "output_zp": 0} if "AVG_POOL2D" in call.op else {}
+    return None if "@2020" in call.op else answer(replace(call, args=operands | call.args))
+
+
+def _declared_short(call):
+    """A reduction or a join along axis 0, whose output is declared with a wrong size on another axis."""
+    if call.args.get("axis") != 0 or not (right := _at_1_0(call)):
+        return None
+    *rest, last = right.shape
+    output = run_model(call.op.removeprefix("tosa."), call.args, call.arrays(), [*rest, last - 1])
+    return REFUSED if output is None else Answer.of(output)
+
+
+RUNTIMES = {
+    f"The reference model of tosa-tools {version('tosa-tools')}": _at_1_0,
+    "The model, told that the output's last axis is one shorter": _declared_short,
+}
 
 
 def _output_shapes(name, args, shapes):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from poolscope.frameworks.errata import Example, Known, listed, omission, row, wrong
+from poolscope.frameworks.errata import Document, Example, Known, Reading, Sizes, listed, omission, row, wrong
 from poolscope.geometry.formula import Formula
 
 PRINTED = Formula(
@@ -18,7 +18,7 @@ _PARAMETERS = "The tutorial's page on the Pooling layer, under Parameters"
 _RUN = "The example was run in Caffe 1.0."
 
 
-def _row(cells: Sequence[float], text_gives: str, values: Sequence[float], **args: object) -> Example:
+def _row(cells: Sequence[float], text_gives: Reading, values: Sequence[float], **args: object) -> Example:
     return row("caffe.Pooling", cells, text_gives, values, "NCHW", **args)
 
 
@@ -29,12 +29,12 @@ _FOUND = {
         "computed in the same way as convolution",
         "A convolution rounds down, and a pool rounds up. If either pad is above 0, the pool then drops a last window "
         "that starts past the input.",
-        "z3 proves the corrected formula and refutes the printed one. The example was run in Caffe 1.0.",
+        "z3 proves the corrected formula and refutes the printed one.",
         Example(
             "caffe.Pooling",
             {"kernel_size": 2, "stride": 2},
             ((1, 1, 3, 3),),
-            "one window",
+            Sizes(PRINTED, "{} by {}"),
             (1, 1, 2, 2),
             tuple(range(1, 10)),
             (5, 6, 8, 9),
@@ -73,4 +73,13 @@ _FOUND = {
         printed="Required",
     ),
 }
-ERRATA = listed(_FOUND, (Known.RUN,), "Printed at 9b891540183d, the last commit of the main branch.")
+
+_POOLING = Document("BVLC/caffe", "9b891540183ddc834a02b2bd81b31afae71b2153", "docs/tutorial/layers/pooling.md")
+_LINES = {
+    "size-as-convolution": _POOLING.at(15),
+    "inner-product-axes": replace(_POOLING, path="docs/tutorial/layers/innerproduct.md").at(15, 16),
+    "divisor": _POOLING.at(23),
+    "pad-limit": _POOLING.at(24),
+    "global-pooling": _POOLING.at(20, 21),
+}
+ERRATA = listed(_FOUND, _LINES, (Known.RUN,), "Printed at 9b891540183d, the last commit of the main branch.")

@@ -1,4 +1,4 @@
-"""Errors in the three headers, read in hicann/ops-nn at e5c3fa9327ea; MaxPool3D's at b927bff23ec1 too."""
+"""Errors in the headers of MaxPool3D, MaxPoolV3 and AvgPool3D."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -6,9 +6,12 @@ from typing import Any
 
 from poolscope.frameworks.cann.formulas import as_printed, corrected
 from poolscope.frameworks.errata import (
+    Document,
     Erratum,
     Example,
     Known,
+    Reading,
+    Sizes,
     ambiguity,
     contradiction,
     listed,
@@ -18,13 +21,27 @@ from poolscope.frameworks.errata import (
     wrong,
 )
 from poolscope.geometry.axis import Padding
+from poolscope.geometry.formula import Arithmetic, Formula
 
 _RIGHT, _PRINTED = (text("W", Padding.EXPLICIT, ceil_mode=True) for text in (corrected, as_printed))
 _OPEN = "Not fixed as of e5c3fa9327ea (August 2026)."
 _FIXED = "Fixed in a56ebe541ed0."
+_EVEN_SO = ", even with the first misprint fixed"
 
 
-def _row(width: int, ksize: int, stride: int, text_gives: str, out: int | None, **more: Any) -> Example:
+def _width(formula: Formula, remark: str = "") -> Sizes:
+    return Sizes(formula, "width {width}" + remark)
+
+
+def _rounded_down(*, dilates: bool = True) -> Formula:
+    return as_printed("W", Padding.EXPLICIT, dilates=dilates)
+
+
+def _in_c(formula: Formula) -> Sizes:
+    return replace(_width(formula, ", by C's division"), arithmetic=Arithmetic(lambda a, b: int(a / b)))
+
+
+def _row(width: int, ksize: int, stride: int, text_gives: Reading, out: int | None, **more: Any) -> Example:
     """One row of cells, pooled along W alone."""
     args = {"ksize": [1, 1, 1, ksize, 1], "strides": [1, 1, 1, stride, 1], "padding": "CALCULATED", **more}
     shape = None if out is None else (1, 1, 1, out, 1)
@@ -39,7 +56,7 @@ _FOUND = {
         "`in_width + pad_left + pad_right`, like the lines for depth and height.",
         "z3 proves the corrected formula and refutes the printed one. CANN's shape inference and its tiling code "
         "both add the left pad, so the error is in the comment alone.",
-        _row(2, 1, 1, "width 3", 2, ceil_mode=1),
+        _row(2, 1, 1, _width(_PRINTED), 2, ceil_mode=1),
         (replace(_RIGHT, expression=_PRINTED.expression), _RIGHT),
         known=(Known.PROVED, Known.READ),
     ),
@@ -49,7 +66,7 @@ _FOUND = {
         ">= in_width + in_width",
         "`>= in_width + pad_left`. A window is dropped when it starts past the last input cell.",
         "z3 refutes this line even with the formula above it corrected. CANN's code compares with the left pad.",
-        _row(2, 1, 2, "width 2, even with the first misprint fixed", 1, ceil_mode=1),
+        _row(2, 1, 2, _width(replace(_RIGHT, drop_if=_PRINTED.drop_if), _EVEN_SO), 1, ceil_mode=1),
         (replace(_RIGHT, drop_if=_PRINTED.drop_if), _RIGHT),
         known=(Known.PROVED, Known.READ),
     ),
@@ -60,7 +77,7 @@ _FOUND = {
         "An input that has cells needs an output of at least 1 along depth, height and width.",
         "The Ascend 950 tiling code refuses an empty output unless the input is empty too. AvgPool3D's header "
         "names depth as well.",
-        _row(1, 2, 1, "width 0", None),
+        _row(1, 2, 1, _width(_rounded_down()), None),
     ),
     "division": ambiguity(
         "Division must round down, not towards zero",
@@ -68,7 +85,7 @@ _FOUND = {
         "/",
         "Floor division. C's differs when the window is wider than the padded input, and then invents a window.",
         "The tiling code divides with a helper that rounds down.",
-        _row(1, 2, 2, "width 1, by C's division", None),
+        _row(1, 2, 2, _in_c(_rounded_down()), None),
     ),
     "pad-limit": ambiguity(
         "Pads are limited by the span, not by ksize",
@@ -137,49 +154,53 @@ _FOUND = {
     "nhdwc": slip("The input x", "NHDWC", "NDHWC", _FIXED),
     "produce": slip("The constraints on ksize", "produce", "product", _FIXED),
     "ouput": slip("The constraints on y", "ouput", "output", _FIXED),
-    "grammar": slip("The attributes", "An required, It support", "A required, It supports", _FIXED),
-    "backend": slip("pads, and the formulas", "backend, pad_backend", "back, pad_back"),
+    "grammar": slip("The attributes", "An required ... It support", "A required, It supports", _FIXED),
+    "backend": slip("pads, and the formulas", "backend ... pad_backend", "back, pad_back"),
     "only-support": slip("The constraints on data_format", "only support", "only supports"),
 }
 
 
-def _repeated(name: str, lines: tuple[int, int], example: Callable[..., Example]) -> dict[str, Erratum]:
-    """The two misprints, at these lines of a sibling's header."""
+def _repeated(name: str, example: Callable[..., Example]) -> dict[str, Erratum]:
+    """The two misprints, in a sibling's header."""
     right, printed = (text("W", Padding.EXPLICIT, ceil_mode=True, dilates=False) for text in (corrected, as_printed))
     parts = {
         "ceil-width": (
             replace(right, expression=printed.expression),
-            example((1, 2), 1, 1, "width 3", (1, 2), ceil_mode=True),
+            example((1, 2), 1, 1, _width(printed), (1, 2), ceil_mode=True),
         ),
         "trim-width": (
             replace(right, drop_if=printed.drop_if),
-            example((1, 2), 1, 2, "width 2, even with the first misprint fixed", (1,), ceil_mode=True),
+            example((1, 2), 1, 2, _width(replace(right, drop_if=printed.drop_if), _EVEN_SO), (1,), ceil_mode=True),
         ),
     }
     found = {}
-    for line, (anchor, (formula, call)) in zip(lines, parts.items(), strict=True):
+    for anchor, (formula, call) in parts.items():
         first = _FOUND[anchor]
-        title, where = f"{name}: t{first.title[1:]}", f"{first.where.replace(' is 1', ' is true')}, at line {line}"
+        title, where = f"{name}: t{first.title[1:]}", first.where.replace(" is 1", " is true")
         found[f"{name.lower()}-{anchor}"] = replace(
             first, title=title, where=where, example=call, formulas=(formula, right)
         )
     return found
 
 
-def _v3(cells: Sequence[float], ksize: int, stride: int, text: str, values: Sequence[float], **more: Any) -> Example:
+def _v3(
+    cells: Sequence[float], ksize: int, stride: int, text: Reading, values: Sequence[float], **more: Any
+) -> Example:
     return row("cann.MaxPoolV3", cells, text, values, "NCHW", ksize=[1, 1, 1, ksize], strides=[1, 1, 1, stride], **more)
 
 
-def _mean(cells: Sequence[float], ksize: int, stride: int, text: str, values: Sequence[float], **more: Any) -> Example:
+def _mean(
+    cells: Sequence[float], ksize: int, stride: int, text: Reading, values: Sequence[float], **more: Any
+) -> Example:
     args = {"ksize": [1, 1, ksize], "strides": [1, 1, stride], "pads": [0], **more}
     return row("cann.AvgPool3D", cells, text, values, "NDHWC", **args)
 
 
 _OF_V3 = {
-    **_repeated("MaxPoolV3", (86, 89), _v3),
+    **_repeated("MaxPoolV3", _v3),
     "maxpoolv3-pads-zero": wrong(
         "MaxPoolV3: SAME does not pad with 0",
-        "padding_mode, at line 34",
+        "padding_mode",
         "pads 0",
         "The padding is the type's lowest value, or minus infinity, so it never wins.",
         "The Ascend 950 kernels fill their buffers with that value, and CANN's own test takes its answers from "
@@ -188,24 +209,24 @@ _OF_V3 = {
     ),
     "maxpoolv3-size-zero": wrong(
         "MaxPoolV3: an output size of 0 seems allowed",
-        "The last line of the formulas, line 91",
+        "The last line of the formulas",
         "out_height < 0 or out_width < 0",
         "An input that has cells needs an output of at least 1 along height and width.",
         "The Ascend 950 tiling code refuses an empty output unless the input is empty too.",
-        _v3((1,), 2, 1, "width 0", ()),
+        _v3((1,), 2, 1, _width(_rounded_down(dilates=False)), ()),
     ),
     "maxpoolv3-types": omission(
         "MaxPoolV3: Ascend 950 takes neither double nor qint8",
-        "The input x, at lines 23 and 24",
+        "The input x",
         "Those two are not for Ascend 950.",
         "Its operator definition does not list them, and its tiling code refuses them.",
-        printed="double, qint8",
+        printed="double ... qint8",
     ),
     "maxpoolv3-calculate": slip("MaxPoolV3's padding_mode", "CALCULATE", "CALCULATED"),
-    "maxpoolv3-spelling": slip("MaxPoolV3's constraints", "produce, ouput", "product, output"),
+    "maxpoolv3-spelling": slip("MaxPoolV3's constraints", "produce ... ouput", "product, output"),
 }
 _OF_THE_AVERAGE = {
-    **_repeated("AvgPool3D", (66, 71), _mean),
+    **_repeated("AvgPool3D", _mean),
     "avgpool3d-division": ambiguity(
         "AvgPool3D: division must round down, and its shape inference does not",
         "Every formula, in a block marked as C",
@@ -213,11 +234,11 @@ _OF_THE_AVERAGE = {
         "Floor division. An output size below 1 is refused.",
         "The shape inference divides as C does, and so can invent a window. The Ascend 950 tiling code rounds down, "
         "and then rejects that shape.",
-        _mean((1,), 2, 2, "width 1, by C's division", ()),
+        _mean((1,), 2, 2, _in_c(_rounded_down(dilates=False)), ()),
     ),
     "avgpool3d-products": contradiction(
         "AvgPool3D: the header and the code differ on Atlas A2 and A3",
-        "The input x, at lines 25 and 26",
+        "The input x",
         "Additional support for float32, bfloat16 in Ascend 950",
         "The code has float32, bfloat16 and NCDHW for A2 and A3 too. `@atlas-a2` keeps to the header, as it also "
         "stands for the older Atlas Training Series.",
@@ -225,7 +246,7 @@ _OF_THE_AVERAGE = {
     ),
     "avgpool3d-pads": omission(
         "AvgPool3D: pads has no stated order or limit",
-        "pads, at line 33",
+        "pads",
         "Three entries are for both sides of D, H and W. Six are front, back, top, bottom, left and right. Each is "
         "smaller than the window.",
         "The shape inference reads them so, and the Ascend 950 tiling code checks the limit.",
@@ -234,12 +255,53 @@ _OF_THE_AVERAGE = {
     ),
     "avgpool3d-divisor": omission(
         "AvgPool3D: nothing is said of an overhang in the divisor",
-        "count_include_pad and divisor_override, at lines 37 to 40",
+        "count_include_pad and divisor_override",
         "The divisor never counts what a window overhangs past the padding.",
         "The Ascend 950 fallback kernel cuts each window at the padding's end before it counts.",
         _mean((2, 4, 6), 2, 2, "3, and then 3 or 6", (3, 6), ceil_mode=True),
         printed="size of the pooling region",
     ),
-    "avgpool3d-spelling": slip("AvgPool3D's constraints", "produce, ouput", "product, output"),
+    "avgpool3d-spelling": slip("AvgPool3D's constraints", "produce ... ouput", "product, output"),
 }
-ERRATA = listed(_FOUND | _OF_V3 | _OF_THE_AVERAGE, (Known.READ,), _OPEN)
+
+_MAX, _V3, _AVG = (
+    Document("hicann/ops-nn", "e5c3fa9327ea95ba26d06227e746923580d10921", f"pooling/{name}/op_graph/{name}_proto.h")
+    for name in ("max_pool3_d", "max_pool_v3", "avg_pool3_d")
+)
+_EARLIER = replace(_MAX, commit="b927bff23ec1294ff424eb6d11f8eb1419e5562e")
+_LINES = {
+    "ceil-width": _MAX.at(81),
+    "trim-width": _MAX.at(83),
+    "size-zero": _MAX.at(84),
+    "division": _MAX.at(64, 85),
+    "pad-limit": _MAX.at(37),
+    "same-split": _MAX.at(65, 68),
+    "values": _MAX.at(46, 47),
+    "short-lists": _MAX.at(50, 56),
+    "ksize-depth": _MAX.at(50),
+    "unknown-sizes": _MAX.at(62, 63),
+    "nd": _MAX.at(24, 25),
+    "stride-limit": _MAX.at(60),
+    "double": _MAX.at(90, 91),
+    "nhdwc": _EARLIER.at(24),
+    "produce": _EARLIER.at(53),
+    "ouput": _EARLIER.at(61),
+    "grammar": _EARLIER.at(32, 33),
+    "backend": _MAX.at(36, 75),
+    "only-support": _MAX.at(61),
+    "maxpoolv3-ceil-width": _V3.at(86),
+    "maxpoolv3-trim-width": _V3.at(89),
+    "maxpoolv3-pads-zero": _V3.at(34),
+    "maxpoolv3-size-zero": _V3.at(91),
+    "maxpoolv3-types": _V3.at(23, 24),
+    "maxpoolv3-calculate": _V3.at(33),
+    "maxpoolv3-spelling": _V3.at(60, 67),
+    "avgpool3d-ceil-width": _AVG.at(66),
+    "avgpool3d-trim-width": _AVG.at(71),
+    "avgpool3d-division": _AVG.at(58, 74),
+    "avgpool3d-products": _AVG.at(25, 26),
+    "avgpool3d-pads": _AVG.at(33, 34),
+    "avgpool3d-divisor": _AVG.at(37, 40),
+    "avgpool3d-spelling": _AVG.at(50, 56),
+}
+ERRATA = listed(_FOUND | _OF_V3 | _OF_THE_AVERAGE, _LINES, (Known.READ,), _OPEN)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from poolscope.frameworks.errata import Example, Known, listed, omission, row, wrong
+from poolscope.frameworks.errata import Document, Example, Known, listed, omission, row, wrong
 
 _SAME_SUM = {"init_value": 0, "computation": "add", "window_dimensions": [2], "padding": "SAME"}
 _PAIRS = {"window_shape": [2], "padding": [[1, 1]]}
@@ -29,7 +29,7 @@ _FOUND = {
         "The result of `avg_pool`",
         "The average for each window slice",
         "The sum is taken in the input's own type. Convert an image to a float type first.",
-        "The average of 200 and 200 in uint8 came out as 72.",
+        "In uint8, 200 + 200 is 144.",
         replace(row("flax.avg_pool", (200, 200), "200", (), "NWC", window_shape=[2]), dtype="uint8"),
     ),
     "batch-axes": omission(
@@ -54,4 +54,15 @@ _FOUND = {
         Example("flax.max_pool", {"window_shape": [5]}, ((1, 2, 1),), "no rule for the size", (1, 0, 1)),
     ),
 }
-ERRATA = listed(_FOUND, (Known.RUN,), "Not fixed as of Flax 0.12.8.")
+
+_FLAX = Document("google/flax", "9877bea7f892a54b02df9fc24727b56aee2d2717", "flax/linen/pooling.py")
+_JAX = Document("jax-ml/jax", "990e6a0b84138346e6a38785412f36356e0e5dc3", "jax/_src/lax/windowed_reductions.py")
+_LINES = {
+    "strides-list": _FLAX.at(116),
+    "same-needs-strides": _JAX.at(137, 139),
+    "integer-average": _FLAX.at(95),
+    "batch-axes": _FLAX.at(114),
+    "same-lower": _FLAX.at(118, 120),
+    "no-window": _FLAX.at(121, 122),
+}
+ERRATA = listed(_FOUND, _LINES, (Known.RUN,), "Not fixed as of Flax 0.12.8.")

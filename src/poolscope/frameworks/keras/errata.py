@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from poolscope.frameworks.errata import Example, Known, contradiction, listed, wrong
+from poolscope.frameworks.errata import Document, Example, Known, Sizes, contradiction, listed, wrong
 from poolscope.frameworks.keras.layers import SAME, VALID
 
 _PROVED_AND_RUN = (Known.PROVED, Known.RUN)
@@ -21,7 +21,13 @@ _FOUND = {
         "The formula that `MaxPooling2D` prints.",
         "z3 proves the corrected formula and refutes the printed one, which holds at a stride of 1. "
         "The stride defaults to `pool_size`, so it is seldom 1.",
-        Example("keras.AveragePooling2D", _HALVING, ((1, 2, 2, 1),), "2 by 2", (1, 1, 1, 1)),
+        Example(
+            "keras.AveragePooling2D",
+            _HALVING,
+            ((1, 2, 2, 1),),
+            Sizes(PRINTED_SAME_AVERAGE_2D, "{} by {}"),
+            (1, 1, 1, 1),
+        ),
         (PRINTED_SAME_AVERAGE_2D, SAME),
         known=_PROVED_AND_RUN,
     ),
@@ -31,7 +37,9 @@ _FOUND = {
         "(input_shape - pool_size + 1) / strides)",
         "Round it up, which gives the formula that `MaxPooling2D` prints. The last bracket is also one too many.",
         "z3 proves the printed formula when it is rounded up, and refutes it when it is rounded down.",
-        Example("keras.MaxPooling1D", {"pool_size": 2}, ((1, 2, 1),), "a length of 0.5", (1, 1, 1)),
+        Example(
+            "keras.MaxPooling1D", {"pool_size": 2}, ((1, 2, 1),), Sizes(PRINTED_VALID_1D, "a length of {}"), (1, 1, 1)
+        ),
         (PRINTED_VALID_1D, VALID),
         known=_PROVED_AND_RUN,
     ),
@@ -41,7 +49,7 @@ _FOUND = {
         "input_shape / strides",
         "Round it up, which gives the formula that `MaxPooling2D` prints.",
         "z3 proves the printed formula when it is rounded up, and refutes it when it is rounded down.",
-        Example("keras.MaxPooling1D", _HALVING, ((1, 3, 1),), "a length of 1.5", (1, 2, 1)),
+        Example("keras.MaxPooling1D", _HALVING, ((1, 3, 1),), Sizes(PRINTED_SAME_1D, "a length of {}"), (1, 2, 1)),
         (PRINTED_SAME_1D, SAME),
         known=_PROVED_AND_RUN,
     ),
@@ -61,4 +69,16 @@ _FOUND = {
         'A layer with `padding="SAME"` runs on an array, but raises `ValueError` on a `keras.Input`.',
     ),
 }
-ERRATA = listed(_FOUND, (Known.RUN,), "Not fixed as of Keras 3.16.0.")
+
+_MAX_1D, _AVERAGE_2D = (
+    Document("keras-team/keras", "250b42181ce9f37df68319d8f4753ec89a349a43", f"keras/src/layers/pooling/{name}.py")
+    for name in ("max_pooling1d", "average_pooling2d")
+)
+_LINES = {
+    "average-same": _AVERAGE_2D.at(19, 20),
+    "valid-1d": _MAX_1D.at(12, 13),
+    "same-1d": _MAX_1D.at(15, 16),
+    "same-size": _MAX_1D.at(23, 25),
+    "padding-case": _MAX_1D.at(22),
+}
+ERRATA = listed(_FOUND, _LINES, (Known.RUN,), "Not fixed as of Keras 3.16.0.")

@@ -1,8 +1,9 @@
 """Where the documents in google-ai-edge/LiteRT leave out, or go against, what its kernels do."""
 
 from dataclasses import replace
+from functools import partial
 
-from poolscope.frameworks.errata import Known, listed, omission, row, wrong
+from poolscope.frameworks.errata import Document, Known, listed, omission, row, wrong
 
 _RUN = "The example was run in LiteRT 2.4.1."
 _PAIRS = {"padding": "VALID", "stride_h": 1, "stride_w": 2, "filter_height": 1, "filter_width": 2}
@@ -21,7 +22,7 @@ _FOUND = {
         "`tfl.mean` in `tflite/converter/ir/tfl_ops.td`",
         "Computes the mean of elements",
         "The reference kernel rounds twice, so a mean of a quarter can become 1.",
-        f"{_RUN} XNNPACK gave 0.",
+        _RUN,
         replace(row("litert.MEAN", [1, 0, 0, 0], "0.25, or 0", [1], "NHWC", keepdims=True), dtype="int8"),
     ),
     "average-ties": omission(
@@ -45,4 +46,12 @@ _FOUND = {
         row("litert.MAX_POOL_2D", [-3, 9], "tanh(9), about 1", [9], "NHWC", fused_activation_function="TANH", **_PAIRS),
     ),
 }
-ERRATA = listed(_FOUND, (Known.RUN,), "Printed so at commit f67457790c9c.")
+
+_litert = partial(Document, "google-ai-edge/LiteRT", "f67457790c9c2ab67347d6fe53270e8d3df20868")
+_LINES = {
+    "oversized-window": _litert("tflite/kernels/padding.h").at(92),
+    "mean-rounds-twice": _litert("tflite/converter/ir/tfl_ops.td").at(2414),
+    "average-ties": _litert("tflite/g3doc/performance/quantization_spec.md").at(124, 133),
+    "fused-tanh": _litert("tflite/converter/schema/schema.fbs").at(885, 892),
+}
+ERRATA = listed(_FOUND, _LINES, (Known.RUN,), "Printed so at commit f67457790c9c.")

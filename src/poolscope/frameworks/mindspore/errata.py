@@ -1,6 +1,6 @@
 """Errors in the docstrings of MindSpore 2.10.0, from which its API pages are made."""
 
-from poolscope.frameworks.errata import Example, Known, listed, omission, row, slip, wrong
+from poolscope.frameworks.errata import Document, Example, Known, listed, omission, row, slip, wrong
 
 _RUN = "The example was run in MindSpore 2.10.0."
 
@@ -72,4 +72,20 @@ _FOUND = {
     ),
     "false-is-floor": slip("`nn.MaxPool3d`, under `ceil_mode`", "If False, use ceil", "If False, use floor"),
 }
-ERRATA = listed(_FOUND, (Known.RUN,), "Printed in MindSpore 2.10.0.")
+
+_LAYERS = Document(
+    "mindspore-ai/mindspore_test",
+    "a05ce58802d47fba782ecef8d971e05a078727c1",
+    "mindspore/python/mindspore/nn/layer/pooling.py",
+)
+_LINES = {
+    "same-divisor": _LAYERS.at(1336, 1337),
+    "same-short": _LAYERS.at(1318, 1319),
+    "same-depth": _LAYERS.at(317, 318),
+    "zero-padding": _LAYERS.at(716),
+    "stride-none": _LAYERS.at(309),
+    "tuple-of-one": _LAYERS.at(302),
+    "trim": _LAYERS.at(740),
+    "false-is-floor": _LAYERS.at(340),
+}
+ERRATA = listed(_FOUND, _LINES, (Known.RUN,), "Printed in MindSpore 2.10.0.")

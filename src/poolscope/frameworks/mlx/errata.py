@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from poolscope.frameworks.errata import Example, Known, listed, omission, row, wrong
+from poolscope.frameworks.errata import Document, Example, Known, listed, omission, row, wrong
 
 _PADDED = row("mlx.MaxPool1d", (-3, -2), "-3 and -2", (), "NWC", kernel_size=2, padding=1)
 
@@ -13,7 +13,7 @@ _FOUND = {
         "negative infinity padding",
         "Minus infinity is cast to the input's type, and the result of that cast is undefined. Pad such an input "
         "yourself, or pool it as int32.",
-        "In int8 and int16 the padding came out as 0, so the example gave 0 and 0. In uint64 it beat small cells too.",
+        "In int8 and int16 the padding came out as 0. In uint64 it beat small cells too.",
         replace(_PADDED, dtype="int8"),
     ),
     "layout": omission(
@@ -33,4 +33,11 @@ _FOUND = {
         Example("mlx.MaxPool1d", {"kernel_size": 2}, ((1, 1, 1),), "no rule for the size", (1, 0, 1)),
     ),
 }
-ERRATA = listed(_FOUND, (Known.RUN,), "Not fixed as of MLX 0.32.5.")
+
+_LAYERS = Document("ml-explore/mlx", "3a6219917e4535575ce5bce2fc2ba27a483a709b", "python/mlx/nn/layers/pooling.py")
+_LINES = {
+    "integer-padding": _LAYERS.at(208, 209),
+    "layout": _LAYERS.at(261, 264),
+    "no-window": _LAYERS.at(199, 202),
+}
+ERRATA = listed(_FOUND, _LINES, (Known.RUN,), "Not fixed as of MLX 0.32.5.")

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from poolscope.frameworks.errata import Known, listed, row, slip, wrong
+from poolscope.frameworks.errata import Document, Known, Sizes, listed, row, slip, wrong
 from poolscope.geometry.formula import Formula, Quantity
 
 _SINCE = "It may have been fixed since."
@@ -27,7 +27,7 @@ _FOUND = {
         "Divide by the stride and round up. The XML examples of MaxPool-14 and AvgPool-14 repeat the error: at a "
         "stride of 2, their 32 should be 16.",
         "z3 proves the corrected formula and refutes the printed one, which holds at a stride of 1.",
-        _row([1, 2], "2 windows", [2], auto_pad="same_upper"),
+        _row([1, 2], Sizes(PRINTED_SAME, "size {}"), [2], auto_pad="same_upper"),
         (PRINTED_SAME, SAME),
         known=_PROVED_AND_RUN,
     ),
@@ -39,7 +39,7 @@ _FOUND = {
         "explicit padding, with no pads.",
         "z3 proves that the printed formula counts exactly the windows that fit whole. The page's own sixth example "
         "rounds up, as does the sentence below the formulas.",
-        _row([1, 2, 3], "1 window", [2, 3], auto_pad="valid", rounding_type="ceil"),
+        _row([1, 2, 3], Sizes(PRINTED_VALID, "size {}"), [2, 3], auto_pad="valid", rounding_type="ceil"),
         (PRINTED_VALID, VALID_CEIL),
         known=_PROVED_AND_RUN,
     ),
@@ -58,8 +58,24 @@ _FOUND = {
         "They start from 1.",
         "Shape inference refuses 0 for either.",
         _row([1, 2], "accepted", [], strides=[0]),
-        status=f"Printed in MaxPool-14 at b45e570193cb, and in AvgPool-14 at 00ff2fd3f3f2. {_SINCE}",
+        status=f"Printed in MaxPool-14 at b60b315120ab, and in AvgPool-14 at 00ff2fd3f3f2. {_SINCE}",
     ),
     "wchich": slip("The shape rules for `valid`", "wchich", "which"),
 }
-ERRATA = listed(_FOUND, (Known.RUN,), f"Printed at 8fcb2c0d040b and at aaeda4c0c52d. {_SINCE}")
+
+_FOLDER = "docs/articles_en/documentation/openvino-ir-format/operation-sets/operation-specs/pooling"
+_RULES, _MAX_POOL = (
+    Document("openvinotoolkit/openvino", commit, f"{_FOLDER}/{name}.rst")
+    for commit, name in [
+        ("aaeda4c0c52d8cf88661d37230739a3b8a4c57cc", "pooling_shape_rules"),
+        ("b60b315120ab671a15d8bb5c7a9ea4ede7de139b", "max-pool-14"),
+    ]
+)
+_LINES = {
+    "same-size": _RULES.at(27, 30),
+    "valid-rounding": _RULES.at(21, 25),
+    "first-example": _RULES.at(52, 56),
+    "zero-stride": _MAX_POOL.at(19, 29),
+    "wchich": _RULES.at(22),
+}
+ERRATA = listed(_FOUND, _LINES, (Known.RUN,), f"Printed at 8fcb2c0d040b and at aaeda4c0c52d. {_SINCE}")

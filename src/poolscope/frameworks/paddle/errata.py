@@ -1,6 +1,6 @@
 """Errors in the docstrings of Paddle's pools, which are also its English reference pages."""
 
-from poolscope.frameworks.errata import Example, Known, listed, omission, row, slip, wrong
+from poolscope.frameworks.errata import Document, Example, Known, listed, omission, row, slip, wrong
 
 _RUN = "The example was run in Paddle 3.3.1, on a CPU."
 _FOUND = {
@@ -60,4 +60,20 @@ _FOUND = {
     ),
     "pad-weight": slip("The 2-D and 3-D pools: padding", "pad_weight", "pad_width"),
 }
-ERRATA = listed(_FOUND, (Known.RUN,), "Not fixed as of Paddle 3.3.1.")
+
+_FUNCTIONS = Document(
+    "PaddlePaddle/Paddle",
+    "7688495538f4d6c1893f084dd238a402e8f68ab6",
+    "python/paddle/nn/functional/pooling.py",
+    "Paddle 3.3.1",
+)
+_LINES = {
+    "divisor-override": _FUNCTIONS.at(359),
+    "same-with-mask": _FUNCTIONS.at(598),
+    "uneven-divisor": _FUNCTIONS.at(229, 230),
+    "adaptive-max-types": _FUNCTIONS.at(1920),
+    "empty-window": _FUNCTIONS.at(231, 232),
+    "window-too-wide": _FUNCTIONS.at(605, 606),
+    "pad-weight": _FUNCTIONS.at(352),
+}
+ERRATA = listed(_FOUND, _LINES, (Known.RUN,), "Not fixed as of Paddle 3.3.1.")

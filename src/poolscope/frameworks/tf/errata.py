@@ -1,6 +1,6 @@
-"""Errors in the docstrings of `tensorflow/python/ops/nn_ops.py`, read in TensorFlow 2.22.0 and in a patch of 2018."""
+"""Errors in the docstrings of `tensorflow/python/ops/nn_ops.py`."""
 
-from poolscope.frameworks.errata import Example, Known, contradiction, listed, slip, wrong
+from poolscope.frameworks.errata import Document, Example, Known, contradiction, listed, slip, wrong
 
 _OPEN = "Not fixed as of TensorFlow 2.22.0."
 _HALVING = {"ksize": 2, "strides": 2, "padding": "VALID"}
@@ -54,4 +54,18 @@ _FOUND = {
     "max-pooled": slip("The result of `avg_pool1d`", "max pooled", "average pooled"),
     "theirs": slip("The summary of `max_pool2d`", "theirs", "their"),
 }
-ERRATA = listed(_FOUND, (Known.RUN,), _OPEN)
+
+_FILE = "tensorflow/python/ops/nn_ops.py"
+# TensorFlow's releases give only the first digits of their commit.
+_NOW = Document("tensorflow/tensorflow", "b3c3b32d1f3", _FILE, "TensorFlow 2.22.0")
+_IN_2018 = Document("tensorflow/tensorflow", "93bc2e2072", _FILE, "TensorFlow 1.8.0")
+_LINES = {
+    "ksize-tensor": _IN_2018.at(2091, 2093),
+    "quantized-average": _NOW.at(4628),
+    "pad-limit": _NOW.at(4975, 4976),
+    "one-integer": _NOW.at(5074),
+    "channels": _NOW.at(4816),
+    "max-pooled": _NOW.at(4683),
+    "theirs": _NOW.at(5023),
+}
+ERRATA = listed(_FOUND, _LINES, (Known.RUN,), _OPEN)

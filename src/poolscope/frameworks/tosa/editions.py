@@ -165,18 +165,22 @@ class Tosa(Operator):
     def is_current(self) -> bool:
         return self.edition == CURRENT
 
+    def editions_where(self, holds: Callable[[Rules], bool]) -> str:
+        """The editions whose rules pass this test, in words."""
+        editions = [f"@{edition}" for edition in SUMMARIES if holds(TABLE[type(self).__name__][edition])]
+        return listing(editions, "and") if editions else "No edition"
+
     def accepted_by(self, accepts: Callable[[Rules], bool]) -> str:
-        """A sentence that names the editions whose rules pass this test."""
-        editions = [f"@{edition}" for edition in SUMMARIES if accepts(TABLE[type(self).__name__][edition])]
-        return f"{listing(editions, 'and') if editions else 'No edition'} would accept it."
+        """Only a check that has seen the inputs can promise this."""
+        return f"{self.editions_where(accepts)} would accept it."
 
     def check_arguments(self) -> None:
         if instead := self.rules.replaced_by:
-            elsewhere = self.accepted_by(lambda rules: not rules.replaced_by)
+            elsewhere = f"It is in {self.editions_where(lambda rules: not rules.replaced_by)}."
             raise SpecError(f"{self.name} does not exist: the operator was removed in 2021.", f"{instead} {elsewhere}")
         if name := next((name for name in self.rules.lacks if name in self.args), None):
             problem = f"{self.name} has no argument {name}, but it is given as {shown(getattr(self, name))}."
-            elsewhere = self.accepted_by(lambda rules: name not in rules.lacks)
+            elsewhere = f"{name} is in {self.editions_where(lambda rules: name not in rules.lacks)}."
             own = [other for other in self.arguments if other not in self.rules.lacks]
             raise SpecError(problem, f"This edition takes {listing(own, 'and')}. {elsewhere}")
         self.check_zero_points(None)

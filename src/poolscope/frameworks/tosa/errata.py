@@ -2,7 +2,18 @@
 
 from functools import partial
 
-from poolscope.frameworks.errata import Example, Known, contradiction, listed, omission, row, slip, wrong
+from poolscope.frameworks.errata import (
+    Document,
+    Example,
+    Known,
+    Values,
+    contradiction,
+    listed,
+    omission,
+    row,
+    slip,
+    wrong,
+)
 
 _BY_THE_CHANGE = "Fixed by the change, d77db2a."
 _OPEN = "Still in 1.0, and on the main branch at cd5acdd. Our finding: its authors have not confirmed it."
@@ -15,6 +26,60 @@ _row = partial(row, layout="NHWC", kernel=[1, 2], stride=[1, 1], pad=[0] * 4)
 def _left(*commits: str) -> str:
     return f"Left by the change; fixed in {' and '.join(commits)}."
 
+
+_tosa = partial(Document, "arm/tosa-specification")
+_before = partial(_tosa, "57e79c0cf2b37d37c4895ee08fd7c2534ae44cad")
+_after = partial(_tosa, "d77db2a476454eb549512a7097813cb4a5b352b1")
+_released = partial(_tosa, "99c932000e54f0eb68e03129752a11e300e07695")
+_ACTIVATIONS, _COMPARISONS, _LAYOUT, _POOLS = (
+    f"chapters/{name}.adoc" for name in ("activation_funcs", "comparison", "data_layout", "tensor_ops")
+)
+
+
+def _code(name: str) -> Document:
+    return _released(f"pseudocode/{name}.tosac")
+
+
+_LINES = {
+    "comparison-type": _before(_COMPARISONS).at(23),
+    "comparison-rank": _before(_COMPARISONS).at(21),
+    "reshape-rank": _before(_LAYOUT).at(102, 109),
+    "relun-rank": _before(_ACTIVATIONS).at(56),
+    "input-zero-comparison": _before(_COMPARISONS).at(22),
+    "dims": _before(_ACTIVATIONS).at(21),
+    "average-stores-sum": _after(_POOLS).at(106, 112),
+    "maximum-pads-with-zero": _after(_POOLS).at(443),
+    "maximum-in-int32": _after(_POOLS).at(437),
+    "comparison-in-int32": _after(_COMPARISONS).at(33, 34),
+    "concat-size": _after(_LAYOUT).at(23),
+    "pool-size": _after(_POOLS).at(420, 424),
+    "concat-checks": _after(_LAYOUT).at(20, 37),
+    "as-1": _after(_LAYOUT).at(110),
+    "input-zero": _after(_LAYOUT).at(184, 185),
+    "multiplies": _after(_LAYOUT).at(225),
+    "reverse-dims": _after(_LAYOUT).at(145),
+    "shape-argument": _after(_LAYOUT).at(102),
+    "slice-axis": _after(_LAYOUT).at(177),
+    "perm": _after(_LAYOUT).at(277, 278),
+    "input-in-code": _after(_LAYOUT).at(198),
+    "capital-input": _after(_ACTIVATIONS).at(21),
+    "relun-type": _after(_ACTIVATIONS).at(58),
+    "sigmoid-bar": _after(_ACTIVATIONS).at(92),
+    "pool-names": _after(_POOLS).at(101, 112),
+    "add-32": _after(_POOLS).at(102),
+    "output-min": _after(_POOLS).at(110),
+    "pad-end": _code("operators/PAD").at(21),
+    "reduce-axis-one": _code("operators/REDUCE_SUM").at(12),
+    "average-count-type": _code("operators/AVG_POOL2D").at(41),
+    "transpose-perms": _code("operators/TRANSPOSE").at(14),
+    "table-type": _code("operators/tables/SIGMOID").at(10),
+    "average-weights": _released(_POOLS).at(52),
+    "reduce-other-sizes": _code("operators/REDUCE_SUM").at(10, 11),
+    "concat-other-sizes": _code("operators/CONCAT").at(20, 32),
+    "flatten": _code("library/flatten").at(13),
+    "parameterized": _released(_ACTIVATIONS).at(125),
+    "kernel-size": _released(_POOLS).at(42),
+}
 
 _FIXED = {
     "comparison-type": contradiction(
@@ -51,7 +116,7 @@ _FIXED = {
     "input-zero-comparison": slip("Comparisons", "same rank as Input 0", "`input1`"),
     "dims": slip("Thirteen operators", "from 1 to 4 dims", "rank 1 to 4"),
 }
-FIXED_BY_THE_CHANGE = listed(_FIXED, (Known.READ,), _BY_THE_CHANGE)
+FIXED_BY_THE_CHANGE = listed(_FIXED, _LINES, (Known.READ,), _BY_THE_CHANGE)
 
 _LEFT = {
     "average-stores-sum": wrong(
@@ -60,7 +125,7 @@ _LEFT = {
         "value = value / (float)count",
         "Divide `acc`. As printed, the last cell read is divided and thrown away, and the whole sum is stored.",
         _NO_2020_CODE,
-        _row("tosa.AVG_POOL2D@2020-11", (1, 3), "4", (2,)),
+        _row("tosa.AVG_POOL2D@2020-11", (1, 3), Values(lambda cells, _: sum(cells)), (2,)),
         status=_left("1e9ba65"),
     ),
     "maximum-pads-with-zero": wrong(
@@ -79,7 +144,7 @@ _LEFT = {
         "int32_t acc",
         "`in_t`, the input's type.",
         _NO_2020_CODE,
-        _row("tosa.MAX_POOL2D@2020-11", (0.25, 0.75), "0", (0.75,)),
+        _row("tosa.MAX_POOL2D@2020-11", (0.25, 0.75), Values(lambda cells, _: int(max(cells))), (0.75,)),
         status=_left("9424cc4"),
     ),
     "comparison-in-int32": wrong(
@@ -130,11 +195,11 @@ _LEFT = {
     "capital-input": slip("Activations", "Input", "`input`, as in the code", _left("58098a7")),
     "relun-type": slip("RELUN", "out_t", "`in_t`", _left("1e9ba65")),
     "sigmoid-bar": slip("SIGMOID", "(int x) {", "No vertical bar after it.", _left("cb6c6b3")),
-    "pool-names": slip("Both pools", "IC, OC, oc", "`C` and `c`", _left("8f57f9e")),
+    "pool-names": slip("Both pools", "IC ... OC ... oc", "`C` and `c`", _left("8f57f9e")),
     "add-32": slip("AVG_POOL2D", "apply_add<32>", "`acc_t`", _left("9424cc4")),
     "output-min": slip("AVG_POOL2D", "output_min, output_max", "the limits of the type", _left("1e9ba65")),
 }
-LEFT_BY_THE_CHANGE = listed(_LEFT, (Known.READ,))
+LEFT_BY_THE_CHANGE = listed(_LEFT, _LINES, (Known.READ,))
 
 _REMAINING = {
     "pad-end": wrong(
@@ -142,7 +207,7 @@ _REMAINING = {
         "PAD: the test for a padding cell",
         "index[i] >= length(shape[i])",
         "`index1[i] >= shape1[i]`: compare the place in the input with the input's size.",
-        "A number has no length. Read as the output's size, the test never holds. The reference model pads correctly.",
+        "A number has no length. Read as the output's size, the test never holds.",
         Example(
             "tosa.PAD", {"padding": [0, 1], "pad_const": 9}, ((2,),), "a read past the end", (3,), (1, 2), (1, 2, 9)
         ),
@@ -165,7 +230,7 @@ _REMAINING = {
         "static_cast<in_out_t>(count)",
         "Divide in the accumulator's type.",
         "float8_e5m2 holds 9 as 8, so a 3 by 3 window shows it. In float16 it takes 2049 cells: if each is 2047, their "
-        "FP32 sum would average to 2048. The reference model gives 7 and 2047.",
+        "FP32 sum would average to 2048.",
         Example(
             "tosa.AVG_POOL2D",
             {"kernel": [3, 3], "stride": [1, 1], "pad": [0] * 4, "acc_type": "FP16"},
@@ -201,13 +266,20 @@ _REMAINING = {
         "1/KS where KS is the kernel size",
         "One over the number of input cells in the window, as the same section says above.",
         "The reference model leaves padding out of the count.",
-        _row("tosa.AVG_POOL2D", (8,), "4, by the accuracy rule", (8,), pad=[0, 0, 0, 1]),
+        _row(
+            "tosa.AVG_POOL2D",
+            (8,),
+            Values(lambda cells, kernel: sum(cells) / kernel),
+            (8,),
+            pad=[0, 0, 0, 1],
+            acc_type="FP32",
+        ),
     ),
     "reduce-other-sizes": omission(
         "A reduction's other sizes go unchecked",
         "All six REDUCE operators: the checks of the output's shape",
         "Off `axis`, each size of the output must equal the input's.",
-        "The reference model shares the gap. Told that the example's output is `(1, 2)`, it gives 5 and 7.",
+        "The reference model shares the gap.",
         Example(
             "tosa.REDUCE_SUM", {"axis": 0}, ((2, 3),), "`(1, 2)` passes too", (1, 3), (1, 2, 3, 4, 5, 6), (5, 7, 9)
         ),
@@ -216,13 +288,13 @@ _REMAINING = {
         "CONCAT's output is checked on one axis only",
         "CONCAT: the checks of the output's shape",
         "Off `axis`, each size of the output must equal the inputs'.",
-        "The reference model refuses the example if its output is declared as `(3, 3)`.",
-        Example("tosa.CONCAT", {"axis": 0}, ((2, 2), (1, 2)), "`(3, 3)` passes too", (3, 2)),
+        "The reference model makes the check.",
+        Example("tosa.CONCAT", {"axis": 0}, ((2, 2), (1, 2)), "`(3, 1)` passes too", (3, 2)),
     ),
     "flatten": slip("The helper `flatten`", "element in shapes", "`shape`; it also lacks a `return`.", _STILL),
     "parameterized": slip("TANH", "Parameterized", "It has no parameter.", _STILL),
     "kernel-size": slip("Both pools", "<kernel size>", "`kernel`", _STILL),
 }
-STILL_IN_1_0 = listed(_REMAINING, (Known.RUN,), _OPEN)
+STILL_IN_1_0 = listed(_REMAINING, _LINES, (Known.RUN,), _OPEN)
 
 ERRATA = FIXED_BY_THE_CHANGE + LEFT_BY_THE_CHANGE + STILL_IN_1_0

@@ -134,11 +134,13 @@ class RESHAPE(_Renamed):
             raise SpecError(f"{given} has more than one -1, so its sizes cannot be worked out.", "Write them out.")
         if self.is_current:
             if -1 in self.listed:
-                elsewhere = self.accepted_by(lambda rules: "new_shape" not in rules.lacks)
-                raise SpecError(f"{given} has -1, but {self.name} works out no size.", f"Write it out. {elsewhere}")
+                elsewhere = self.editions_where(lambda rules: "new_shape" not in rules.lacks)
+                raise SpecError(
+                    f"{given} has -1, but {self.name} works out no size.", f"Write it out. {elsewhere} take a -1."
+                )
             if len(self.listed) not in self.rules.ranks:
                 problem = f"{given} has rank {len(self.listed)}, but {self.name} gives {self.rules.rank_rule}."
-                raise SpecError(problem, "Merge some axes. @2020-10 and @2020-11 would accept it.", cause="rank")
+                raise SpecError(problem, "Merge some axes. @2020-10 and @2020-11 give any rank.", cause="rank")
 
     def sizes(self, shapes: Sequence[Shape]) -> Iterator[Size]:
         known, open_ended = None not in shapes[0], -1 in self.listed
