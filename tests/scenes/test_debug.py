@@ -91,3 +91,10 @@ def test_two_convolutions_are_drawn_to_one_scale_and_say_which_cells_they_read()
     assert len(grids) == 4 and len({grid.cell_height for grid in grids}) == 1
     a, b = scene.points["ay1_1"].says.splitlines()
     assert "input[1:4, 1:4]" in a and "input[2:5, 2:5]" in b
+
+
+def test_the_box_draws_two_layers_side_by_side():
+    scene = scenes.draw({"kind": "debug", "a": STEM, "b": SAME, "shape": "(1, 1, 6, 6)"})
+    assert [it.panel[0] for it in scene.blocks[1].pictures] == list("AABB")
+    ours, theirs = (line.rpartition(" = ")[2] for line in scene.first_point.says.splitlines())
+    assert ours[:2] != theirs[:2], "it starts where they differ"

@@ -213,18 +213,14 @@ class Pictures:
     """With one, only this shows until the reader asks for more, and a figure leaves the pictures out."""
 
     @property
-    def has_volume(self) -> bool:
-        return any(picture.volume for picture in self.pictures)
-
-    @property
     def is_scaled(self) -> bool:
         """Whether its pictures grow and shrink together."""
-        return self.has_volume or any(picture.panel for picture in self.pictures)
+        return any(picture.volume or picture.panel for picture in self.pictures)
 
 
 def pointed_in(blocks: Sequence[Pictures]) -> Pictures | None:
-    """The block that the line of arithmetic and the legend follow: the volumes, or else the last."""
-    return next((block for block in blocks if block.has_volume), blocks[-1] if blocks else None)
+    """The block that the line of arithmetic and the legend follow: the volumes or the panels, or else the last."""
+    return next((block for block in blocks if block.is_scaled), blocks[-1] if blocks else None)
 
 
 class Box(NamedTuple):

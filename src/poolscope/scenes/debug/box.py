@@ -71,7 +71,8 @@ def draw(state: State, folder: Path | None) -> Scene:
     blocks = list(reply.blocks)
     if found := reply.trace:
         blocks += [Heading("The trace"), *graph_blocks(found, state), *table_blocks(found)]
-    return Scene("Debug", blocks, list(_controls(state, reply)), problem=reply.problem, wide=True)
+    controls = list(_controls(state, reply))
+    return Scene("Debug", blocks, controls, points=reply.points, tour=reply.tour, problem=reply.problem, wide=True)
 
 
 def _reply(state: State, folder: Path | None) -> Reply:

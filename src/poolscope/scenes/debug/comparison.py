@@ -97,10 +97,7 @@ def draw(state: State, given: None) -> Scene:
     shape = as_shape(state["shape"])
     found = compare_layers(state["a"], state["b"], shape, state["dtype"] or None)
     extents, spatial = read_applied(state["a"], found.shape, None).extents, found.layers[0].spatial
-    numbers = Numbers(state["seed"], found.dtype or "float32", state["sample"])
-    legal = {label: it for label, it in zip("AB", found.layers, strict=True) if not it.refusal(extents)}
-    drawings = [_drawing(label, layer, found, extents, numbers) for label, layer in legal.items()]
-    drawn = _in_step({label: drawing for label, drawing in zip(legal, drawings, strict=True) if drawing.can_draw})
+    drawn = _drawings(found, extents, state)
     size = extents[spatial[-1]] or 0
     controls = [Control("size", f"size of {', '.join(spatial)}", "slider", size, 1, max(16, min(size, 256)))]
     if any(drawing.has_numbers for drawing in drawn.values()):
@@ -121,6 +118,20 @@ def draw(state: State, given: None) -> Scene:
     code = [Code(f"ps.compare(\n    {state['a']!r},\n    {state['b']!r},\n    {shape},\n)", "poolscope")]
     tour = _tour(drawn)
     return Scene("Two layers compared", blocks, controls, points=_points(drawn), tour=tour, code=code, wide=True)
+
+
+def glance(found: Comparison) -> Scene:
+    """The pictures alone, for a scene that has its own words."""
+    state = DEFAULT | start(found)[0]
+    drawn = _drawings(found, read_applied(state["a"], found.shape, None).extents, state)
+    return Scene("", list(_pictures(drawn, _names(*found.layers))), points=_points(drawn), tour=_tour(drawn))
+
+
+def _drawings(found: Comparison, extents: Extents, state: State) -> dict[str, PlanDrawing]:
+    numbers = Numbers(state["seed"], found.dtype or "float32", state["sample"])
+    legal = {label: it for label, it in zip("AB", found.layers, strict=True) if not it.refusal(extents)}
+    drawings = {label: _drawing(label, layer, found, extents, numbers) for label, layer in legal.items()}
+    return _in_step({label: drawing for label, drawing in drawings.items() if drawing.can_draw})
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,12 +1,13 @@
 """The box's reply to one or two layers, or to an error message alone."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from poolscope.debug.answer import Answer
 from poolscope.debug.compare import Comparison, compare_layers
 from poolscope.debug.diagnose import diagnose
 from poolscope.debug.port import port
-from poolscope.drawing.scene import Actions, Block, State, Status, opening
+from poolscope.drawing.scene import Actions, State, Status, opening
 from poolscope.errors import SpecError
 from poolscope.loading.layers import names_a_layer, read
 from poolscope.loading.messages import read_error
@@ -34,12 +35,12 @@ def texts(state: State) -> tuple[str, str]:
 
 def reply(a: str, b: str, state: State) -> Reply:
     if read_error(a):
-        return Reply(_blocks(diagnose(a)))
+        return _reply(diagnose(a))
     try:
         answers = list(_answers(a, b, state))
     except SpecError as error:
         return refusal(error, FIELDS)
-    return Reply(_blocks(*answers), FIELDS if answers[0].ok or answers[0].findings or names_a_layer(a) else {})
+    return replace(_reply(*answers), fields=FIELDS if answers[0].ok or answers[0].findings or names_a_layer(a) else {})
 
 
 def _answers(a: str, b: str, state: State) -> Iterator[Answer]:
@@ -52,8 +53,12 @@ def _answers(a: str, b: str, state: State) -> Iterator[Answer]:
         yield port(a, state["to"], shape)
 
 
-def _blocks(first: Answer, *others: Answer) -> list[Block]:
-    blocks: list[Block] = [Status(first.headline, first.banner().tone), *first.body()]
-    if isinstance(first, Comparison):
-        blocks.append(Actions({"See both layers cell by cell": opening(kinds.start(first)[0])}))
-    return [*blocks, *(block for answer in others for block in (answer.banner(), *answer.body()))]
+def _reply(first: Answer, *others: Answer) -> Reply:
+    status = Status(first.headline, first.banner().tone)
+    rest = [block for answer in others for block in (answer.banner(), *answer.body())]
+    if not isinstance(first, Comparison):
+        return Reply([status, *first.body(), *rest])
+    from poolscope.scenes.debug.comparison import glance
+
+    both, more = glance(first), Actions({"Try other sizes and numbers": opening(kinds.start(first)[0])})
+    return Reply([status, *both.blocks, *first.body(), more, *rest], points=both.points, tour=both.tour)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from poolscope.drawing.scene import Block, Status
+from poolscope.drawing.scene import Block, Point, Status
 from poolscope.errors import SpecError
 from poolscope.models.trace import Trace
 
@@ -17,6 +17,8 @@ class Reply:
     is_model: bool = False
     trace: Trace | None = None
     """Its graph and its table follow the blocks."""
+    points: Mapping[str, Point] = field(default_factory=dict)
+    tour: Sequence[str] = ()
 
 
 def refusal(error: SpecError, fields: Mapping[str, str], *, is_model: bool = False) -> Reply:
