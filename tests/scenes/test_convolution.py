@@ -31,7 +31,7 @@ def test_the_picture_shows_the_product_with_the_matrix_or_its_transpose(transpos
         cells = [cell for row in scene.blocks[0].pictures[0].grids[0].rows for cell in row]
         shown = [cell.text for cell in cells if cell.key.startswith("y") and cell.style is not Style.CROPPED]
         assert [int(text.replace("−", "-")) for text in shown] == y.tolist(), state
-        assert {cell.key for cell in cells if cell.key} == scene.points.keys()
+        assert {cell.key for cell in cells if cell.key} == {it for it in scene.points if "term:" not in it}
 
 
 def test_an_output_shows_its_sum():

@@ -5,26 +5,39 @@ into one output. Transposed, it spreads one input cell, and each output adds up 
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from poolscope.drawing.scene import Cell, Control, Grid, Picture, Pictures, Point, Scene, State, Status, Steps, Style
 from poolscope.drawing.states import read_number
 from poolscope.errors import SpecError, counted, quote
-from poolscope.geometry.axis import Sliding
-from poolscope.geometry.derivation import Step
+from poolscope.geometry.axis import Axis, Sliding
+from poolscope.geometry.derivation import Step, worked
+from poolscope.geometry.formula import Formula, Quantity
 from poolscope.geometry.numbers import Number, Position, written
 from poolscope.geometry.upsampling import Transposed
 from poolscope.limits import MAX_WEIGHTED_CELLS
+from poolscope.scenes.operator.terms import keyed, meaning, positions
 
 # A link of format 1 may leave out any of these, so their defaults never change.
 DEFAULT = {"x": "3 1 4 1 5 9", "w": "1 2 1", "s": 1, "p": 0, "d": 1, "transposed": False, "output_padding": 0}
 _SLIDERS = {
-    "s": ("stride s", 1, 4),
-    "p": ("padding p", 0, 3),
-    "d": ("dilation d", 1, 3),
+    "s": ("s", 1, 4),
+    "p": ("p", 0, 3),
+    "d": ("d", 1, 3),
     "output_padding": ("output_padding", 0, 3),
 }
+_NAMES: dict[str, Quantity] = {"n": "size", "k": "kernel", "s": "stride", "p": "before"}
+_SET_BY = {
+    "size": ["x"],
+    "kernel": ["w"],
+    "span": ["w", "d"],
+    "spread": ["w", "d"],
+    "stride": ["s"],
+    "before": ["p"],
+    "extra": ["output_padding"],
+}
+"""The controls of each term of the formula."""
 _FOR_MORE = "For any size, explore a framework's own convolution."
 _BLANK = Cell(style=Style.OUTSIDE)
 
@@ -42,9 +55,13 @@ class Convolution:
         """The windows, one for each step of the staircase."""
         return Sliding("W", len(self.x), len(self.w), self.s, self.d, self.p, self.p)
 
+    @cached_property
+    def axis(self) -> Axis:
+        return self.sliding
+
     @property
     def count(self) -> int:
-        return self.sliding.count
+        return self.axis.count
 
     def terms(self, output: int) -> list[tuple[int, int]]:
         """The input cell and the weight of each product that this output adds up, by their places."""
@@ -58,8 +75,18 @@ class Convolution:
         return f"{products} = {written(self.value(output))}" if products else "0, as nothing lands here"
 
     def size_steps(self) -> list[Step]:
-        numbers = f"= ⌊({len(self.x)} + 2 × {self.p} − {self.sliding.span}) / {self.s}⌋ + 1 = {written(self.count)}"
-        return [Step(it, is_formula=True) for it in (f"out = ⌊(n + 2p − {self._width}) / s⌋ + 1", numbers)]
+        return list(worked(self._formula, self.axis))
+
+    def term_cells(self, term: str) -> list[str]:
+        """The keys of the cells that a term of the formula measures."""
+        if term in ("size", "count"):
+            side, count = ("x", len(self.x)) if term == "size" else ("y", self.count)
+            return [self.key(side, (i,)) for i in range(count)]
+        if term == "before":
+            along: Sequence[int] = [it for it in self._columns if not 0 <= it < len(self.x)]
+        else:
+            along = positions(term, self.sliding, range(self.sliding.count))
+        return [self.key("x", (column,)) for column in along]
 
     def pictures(self) -> list[Picture]:
         row = [
@@ -90,8 +117,9 @@ class Convolution:
         return side + "_".join(map(str, index))
 
     @property
-    def _width(self) -> str:
-        return "k" if self.d == 1 else "span"
+    def _formula(self) -> Formula:
+        width = "k" if self.d == 1 else "span"
+        return Formula("out", f"floor((n + 2 * p - {width}) / s) + 1", _NAMES | {"span": "span"})
 
     @property
     def _columns(self) -> range:
@@ -143,17 +171,24 @@ class TransposedConvolution(Convolution):
     def sliding(self) -> Sliding:
         return self.axis.forward
 
-    @property
-    def count(self) -> int:
-        return self.axis.count
-
     def terms(self, output: int) -> list[tuple[int, int]]:
         return list(self.axis.tap_numbers(output).items())
 
-    def size_steps(self) -> list[Step]:
-        formula = f"out = (n − 1) × s + {self._width} − 2p + output_padding"
-        numbers = f"= ({len(self.x)} − 1) × {self.s} + {self.axis.spread} − 2 × {self.p} + {self.output_padding}"
-        return [Step(it, is_formula=True) for it in (formula, f"{numbers} = {written(self.count)}")]
+    def term_cells(self, term: str) -> list[str]:
+        if term in ("size", "count"):
+            return super().term_cells(term)
+        if term == "before":
+            along: Sequence[int] = [it for it in self._columns if not 0 <= it < self.count]
+        elif term == "extra":
+            along = range(self.count - self.output_padding, self.count)
+        else:
+            along = positions(term, replace(self.sliding, size=max(0, self.count)), range(len(self.x)))
+        return [self.key("y", (column,)) for column in along]
+
+    @property
+    def _formula(self) -> Formula:
+        size = f"(n - 1) * s + {'k' if self.d == 1 else 'span'} - 2 * p + output_padding"
+        return Formula("out", size, _NAMES | {"span": "spread", "output_padding": "extra"})
 
     def pictures(self) -> list[Picture]:
         steps = [
@@ -201,15 +236,22 @@ def draw(state: State, given: None) -> Scene:
     layer = TransposedConvolution(*settings, state["output_padding"]) if state["transposed"] else Convolution(*settings)
     problem = _problem(layer)
     outputs = f"{counted(layer.count, 'output')}: {_typed([layer.value(i) for i in range(layer.count)])}"
+    controls = list(_controls(state))
+
+    def point(term: str) -> Point:
+        keys = [control.key for control in controls if control.id in _SET_BY.get(term, ())]
+        return Point(meaning(term, layer.axis, both_ends=True), results=[*keys, *layer.term_cells(term)])
+
+    steps, term_points = keyed(Steps("", layer.size_steps(), layer.axis), point)
     return Scene(
         title="A transposed convolution" if state["transposed"] else "A convolution",
         blocks=[
             Pictures(layer.pictures()),
-            Steps("", layer.size_steps()),
+            steps,
             Status("No output." if problem else outputs),
         ],
-        controls=list(_controls(state)),
-        points=layer.points(),
+        controls=controls,
+        points=layer.points() | term_points,
         tour=layer.tour(),
         problem=problem,
         subtitle=", ".join(f"{name} = {state[name]}" for name in "wspd"),

@@ -97,3 +97,21 @@ def test_a_slider_with_a_letter_has_its_word():
     for state in (kinds.start(*ROW)[0], {"kind": "side-by-side"}, {"kind": "stack"}):
         labels = [it.get_text() for it in soup(scenes.answer(state)["html"]).select("label:has([type=range])")]
         assert all(any(words in label for label in labels) for words in ("n input size", "k kernel", "s stride"))
+
+
+@pytest.mark.parametrize(
+    ("state", "term", "lit"),
+    [
+        ({"p": 1}, "before", "control:p x-1 x6"),
+        ({"d": 2}, "span", "control:w control:d x0 x1 x2 x3 x4"),
+        ({"transposed": True, "x": "1 2", "s": 2, "output_padding": 1}, "extra", "control:output_padding y5"),
+        ({"transposed": True, "x": "1 2", "s": 2, "p": 1}, "before", "control:p y-1 y3"),
+    ],
+)
+def test_the_terms_of_a_convolution_with_weights(state, term, lit):
+    assert scenes.answer({"kind": "convolution", **state})["points"][f"term:W:{term}"][3] == f"term:W:{term} {lit}"
+
+
+def test_a_volume_shows_a_length_as_a_box():
+    points = scenes.draw(*kinds.start(ps.textbook.max_pool(k=(2, 3, 3)), (4, 5, 5))).points
+    assert [it.taps for it in points["term:W:kernel"].solids] == [(range(1), range(3), range(3))]

@@ -6,7 +6,8 @@ from itertools import accumulate
 
 from poolscope.errors import counted
 from poolscope.geometry.axis import Sliding, ceil_div
-from poolscope.geometry.derivation import Step
+from poolscope.geometry.derivation import Step, equation
+from poolscope.geometry.formula import filled
 from poolscope.geometry.numbers import written
 from poolscope.ops.convolution import Conv
 from poolscope.scenes.convolution import Convolution, TransposedConvolution
@@ -212,7 +213,7 @@ def find_fitting_size(size: int, levels: int) -> Problem:
         answer=[answer],
         working=[
             f"{exact} So the width is a multiple of {step}.",
-            Step(f"⌈{size} / {step}⌉ × {step} = {answer}", is_formula=True),
+            equation(filled("ceil(n / s) * s", n=size, s=step), f" = {answer}"),
         ],
         slips=[
             Slip([answer - step], "the width to crop it to", "Padding only adds cells."),
