@@ -32,14 +32,12 @@ def test_copies_every_notebook(tmp_path):
         assert "Run All Cells" in str([cell.outputs for cell in code])
 
 
-def test_every_link_leads_to_a_notebook_and_its_heading(tmp_path, monkeypatch):
+def test_every_link_leads_to_a_notebook(tmp_path, monkeypatch):
     monkeypatch.delenv("POOLSCOPE_EXPLORER", raising=False)
     lab.copy_notebooks(tmp_path)
     for name in NAMES:
-        for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", prose(tmp_path / name)):
-            headings = re.findall(r"^#+ (.*)", prose((tmp_path / name).parent / target), re.MULTILINE)
-            # JupyterLab names a heading by its words, capitals and all.
-            assert not anchor or anchor in [heading.replace(" ", "-") for heading in headings], (name, target)
+        for target in re.findall(r"\]\(([^)#]*)", prose(tmp_path / name)):
+            assert ((tmp_path / name).parent / target).is_file(), (name, target)
     assert "the formula sheet (on the site)" in prose(tmp_path / "learn/13-unet.ipynb")
     assert prose(tmp_path / "learn/index.ipynb").count("](") == len(NAMES) - 1
 

@@ -17,7 +17,7 @@ from poolscope.drawing import links
 Notebook = dict[str, Any]
 
 _HINT = "**To see the pictures, choose *Run ▸ Run All Cells*.** Then change anything, and run its cell again."
-_LINK = re.compile(r"\[([^\]]+)\]\(([\w./-]+)\.(?:md|ipynb)(#[\w-]+)?\)")
+_LINK = re.compile(r"\[([^\]]+)\]\(([\w./-]+)\.md(#[\w-]+)?\)")
 _FOLDERS = {"learn": "The course", "debug": "Worked cases", "specs": "Specifications"}
 _EXPLORERS = {"debug/index": ("Debug a layer or a model", "debug"), "learn/worksheet": ("Worksheet", "worksheet")}
 
@@ -65,8 +65,7 @@ def _relinked(text: str, name: str, notebooks: Container[str]) -> str:
         words, target, anchor = match.groups("")
         page = posixpath.normpath(posixpath.join(posixpath.dirname(name), target))
         if f"{page}.ipynb" in notebooks:
-            # JupyterLab keeps the capital that the site's anchors drop.
-            return f"[{words}]({target}.ipynb{anchor[:2].upper()}{anchor[2:]})"
+            return f"[{words}]({target}.ipynb)"
         if links.has_site():
             return f"[{words}]({urljoin(links.base(), f'../{page}/').removesuffix('index/')}{anchor})"
         return f"{words} (on the site)"
