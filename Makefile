@@ -71,7 +71,7 @@ bench: setup .venv-frameworks/.ready  # the figures of docs/reference/performanc
 	$(BIN)/python -m tools.bench.reader > tools/bench/results/reader.md
 	@cat tools/bench/results/*.md
 
-setup: .venv/.ready tools/node_modules/.ready
+setup: .venv/.ready tools/node_modules/.wheels/.ready
 
 # h5py is left to TensorFlow, whose wheels ask for a different release on each Python.
 lock: .venv-lock/.ready  # the newest versions that pyproject.toml and tools/package.json allow
@@ -83,6 +83,13 @@ lock: .venv-lock/.ready  # the newest versions that pyproject.toml and tools/pac
 
 tools/node_modules/.ready: tools/package-lock.json
 	cd tools && npm ci --ignore-scripts --loglevel=error
+	touch $@
+
+# The wheels that the site serves lie with the rest of what it bundles.
+tools/node_modules/.wheels/.ready: locks/browser.txt tools/node_modules/.ready | .venv/.ready
+	rm -rf $(@D)
+	$(BIN)/python -m pip download --quiet --no-deps --only-binary :all: --requirement $< --dest $(@D) \
+		--platform pyemscripten_2026_0_wasm32 --python-version 3.14
 	touch $@
 
 .venv/.ready: pyproject.toml locks/dev.txt

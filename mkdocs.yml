@@ -37,6 +37,7 @@ extra_css:
   - assets/print.css
 extra_javascript:
   - { path: assets/explorers.js, type: module }
+  - { path: assets/cells.js, type: module }
   - { path: assets/access.js, type: module }
 
 extra:

@@ -2,14 +2,12 @@
 /** @import { Edits, Scene, Values } from "../../src/poolscope/widgets/static/view.js" */
 import * as python from "./python.js";
 
-// A wrong MIME type for .wasm makes the start hang with no error, so silence has to be explained too.
+// A download can stall with no error, so silence has to be explained too.
 const PATIENCE_MS = 45_000;
 const STARTING = "Python is starting in your browser, once for this visit.";
 const BUSY = "Python is working on it, in your browser.";
 const TOO_DEEP = "That nests deeper than a browser can follow, so it was not read. What is shown is from before it.";
-const SLOW =
-  "Python has still not started. It is a 7 MB download, and the server must send .wasm files as application/wasm. " +
-  "Keep waiting, or reload the page.";
+const SLOW = "Python has still not started. It is a 7 MB download. Keep waiting, or reload the page.";
 
 export class Model {
   /** @type {Values} */
@@ -19,9 +17,14 @@ export class Model {
   /** @type {Edits | undefined} */
   #sentEdits;
   #queue = Promise.resolve();
+  #host;
 
-  /** @param {Scene} scene */
-  constructor(scene) {
+  /**
+   * @param {Scene} scene
+   * @param {Pick<python.Python, "ask" | "running">} host What answers for it.
+   */
+  constructor(scene, host = python.shared) {
+    this.#host = host;
     this.#values = { scene, waiting: "", busy: BUSY, link_base: new URL("../explorer/", import.meta.url).href };
   }
 
@@ -58,7 +61,7 @@ export class Model {
     const edits = this.get("edits");
     if (!edits || edits === this.#sentEdits) return;
     this.#sentEdits = edits;
-    const respond = () => python.ask("respond", this.get("scene").state, edits.changes);
+    const respond = () => this.#host.ask("respond", this.get("scene").state, edits.changes);
     this.#show("Your change is kept.", respond, edits.serial);
   }
 
@@ -67,7 +70,7 @@ export class Model {
    * @param {string} fragment
    */
   openLink(fragment) {
-    this.#show("Your link opens next.", () => python.ask("open_link", fragment));
+    this.#show("Your link opens next.", () => this.#host.ask("open_link", fragment));
   }
 
   /**
@@ -78,17 +81,14 @@ export class Model {
    */
   #show(promise, request, serial) {
     this.#queue = this.#queue.then(async () => {
-      if (!python.running) this.set("waiting", `${STARTING} ${promise}`);
-      const timer = setTimeout(() => this.set("waiting", python.running ? BUSY : SLOW), PATIENCE_MS);
+      if (!this.#host.running) this.set("waiting", `${STARTING} ${promise}`);
+      const timer = setTimeout(() => this.set("waiting", this.#host.running ? BUSY : SLOW), PATIENCE_MS);
       let scene = this.get("scene");
       try {
         scene = await request();
         this.set("waiting", "");
       } catch (error) {
-        console.error(error);
-        const reason = /** @type {Error} */ (error).message.split("\n").at(-1);
-        const failure = `Python could not answer (${reason}). Try reloading the page.`;
-        this.set("waiting", error instanceof python.TooDeep ? TOO_DEEP : failure);
+        this.set("waiting", error instanceof python.TooDeep ? TOO_DEEP : python.explain(error));
       }
       clearTimeout(timer);
       this.set("scene", { ...scene, serial: serial ?? this.get("scene").serial });

@@ -1,4 +1,4 @@
-// Python, off the page's thread: answers {id, name, args} with poolscope.scenes.<name>(*args).
+// Python, off the page's thread: answers {id, name, args} with what tools/site/bridge.py gives.
 import { loadPyodide } from "./vendor/pyodide/pyodide.mjs";
 
 /** Where Python finds the file that the reader chose last. */
@@ -9,13 +9,31 @@ const START = `
 import sys
 sys.path.insert(0, "/poolscope.zip")
 import bridge
-bridge.start("${FOLDER}", "${new URL(".", import.meta.url)}")
+bridge.start("${FOLDER}")
 `;
+
+/**
+ * Rejects when a file does not arrive, or is not WebAssembly. Pyodide itself only logs that, and waits for ever.
+ * @returns {Promise<never>}
+ */
+function failure() {
+  const [{ fetch }, { instantiateStreaming }] = [self, WebAssembly];
+  return new Promise((_, reject) => {
+    /** @type {(reason: string) => Promise<never>} */
+    const fail = (reason) => new Promise(() => reject(new Error(reason)));
+    self.fetch = async (address, options) => {
+      const response = await fetch(address, options).catch(() => undefined);
+      const name = String(address).split("/").at(-1);
+      return response?.ok ? response : fail(`${name} did not download (${response?.status ?? "no connection"})`);
+    };
+    WebAssembly.instantiateStreaming = (...args) =>
+      instantiateStreaming(...args).catch(({ message }) => fail(`its WebAssembly did not load (${message})`));
+  });
+}
 
 /** @param {string} name */
 async function download(name) {
   const response = await fetch(new URL(name, import.meta.url));
-  if (!response.ok) throw new Error(`${name} gave ${response.status}`);
   return new Uint8Array(await response.arrayBuffer());
 }
 
@@ -63,7 +81,8 @@ function mount(FS, file) {
   isMounted = true;
 }
 
-const started = start();
+const started = Promise.race([failure(), start()]);
+started.catch((error) => self.postMessage({ error: String(error.message ?? error), isFatal: true, isUnstarted: true }));
 
 self.onmessage = async ({ data: { id, name, args } }) => {
   try {
@@ -73,7 +92,7 @@ self.onmessage = async ({ data: { id, name, args } }) => {
       mount(FS, value);
       return { "@file": value.name };
     });
-    self.postMessage({ id, scene: JSON.parse(call(name, json)) });
+    self.postMessage({ id, answer: JSON.parse(call(name, json)) });
   } catch (error) {
     const { message, pyodide_fatal_error: isFatal } = /** @type {Error & { pyodide_fatal_error?: true }} */ (error);
     self.postMessage({ id, error: String(message ?? error).trim(), isFatal });

@@ -9,6 +9,16 @@ declare module "*/vendor/pyodide/pyodide.mjs" {
   export const loadPyodide: typeof import("pyodide").loadPyodide;
 }
 
+declare module "*/vendor/editor/index.js" {
+  export const createEditor: typeof import("prism-code-editor").createEditor;
+}
+
+declare module "*/vendor/editor/extensions/commands/index.js" {
+  export { defaultKeymap, editHistory, editorCommands } from "prism-code-editor/commands";
+}
+
+declare module "*/languages/python.js";
+
 declare const document$: { subscribe(listener: (page: Document) => void): void };
 declare const location$: { subscribe(listener: (address: URL) => void): void };
 

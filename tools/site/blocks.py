@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterable, Sequence
+from functools import cache
 from pathlib import Path
 
 from hatchling.builders.wheel import WheelBuilder
@@ -11,7 +12,7 @@ from poolscope.scenes import placeholder
 from tools.site import ROOT
 from tools.site.inserts import raw
 
-__all__ = ["download", "explorer", "explorer_link", "table", "wheel"]
+__all__ = ["download", "explorer", "explorer_link", "install", "table", "wheel"]
 
 _downloads: dict[str, bytes] = {}
 
@@ -52,9 +53,22 @@ def download(text: str, name: str, content: str | bytes) -> str:
 
 def wheel(text: str) -> str:
     """Publish the package as a wheel, for readers who have the site and no clone."""
+    return download(text, *_wheel())
+
+
+def install() -> str:
+    """How to install the package and its command line."""
+    return (
+        f"To install poolscope, on Python 3.11 or later, download {wheel('the wheel')} and run "
+        f"`pip install ./{_wheel()[0]}`; or run `pip install .` in a clone of the repository."
+    )
+
+
+@cache
+def _wheel() -> tuple[str, bytes]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(next(WheelBuilder(str(ROOT)).build(directory=folder, versions=["standard"])))
-        return download(text, path.name, path.read_bytes())
+        return path.name, path.read_bytes()
 
 
 def write_downloads(site: Path) -> None:

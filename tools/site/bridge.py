@@ -11,11 +11,33 @@ from zipimport import zipimporter
 ROOT = "/poolscope.zip/"
 
 
+def download(name):
+    """A file from beside the worker's script."""
+    from js import XMLHttpRequest
+
+    # An import cannot wait for a promise, and a worker may block.
+    request = XMLHttpRequest.new()
+    request.open("GET", name, False)
+    request.responseType = "arraybuffer"
+    with suppress(Exception):  # The status is then 0.
+        request.send()
+    if request.status != 200:
+        raise ImportError(f"{name} did not download ({request.status or 'no connection'})")
+    return request.response.to_bytes()
+
+
+def tell(**news):
+    """Send the page something ahead of the answer."""
+    from js import JSON, postMessage
+
+    postMessage(JSON.parse(json.dumps({"news": news})))
+
+
 class Parts:
     """Finds the modules in the archives that precompile.py makes. To ask whether there is one fetches nothing."""
 
-    def __init__(self, address):
-        self.address, self.at_hand = address, [zipimporter(ROOT)]
+    def __init__(self):
+        self.at_hand = [zipimporter(ROOT)]
         self.homes = json.loads(self.at_hand[0].get_data("homes.json"))
 
     def find_spec(self, name, path, target=None):
@@ -32,21 +54,10 @@ class Parts:
         for archive in self.at_hand:
             with suppress(OSError):
                 return archive.get_data(file)
-        self.at_hand.append(self.download(f"poolscope-{self.homes[file]}.zip"))
+        name = f"poolscope-{self.homes[file]}.zip"
+        Path("/", name).write_bytes(download(name))
+        self.at_hand.append(zipimporter(f"/{name}"))
         return self.at_hand[-1].get_data(file)
-
-    def download(self, name):
-        from js import XMLHttpRequest
-
-        # An import cannot wait for a promise, and a worker may block.
-        request = XMLHttpRequest.new()
-        request.open("GET", self.address + name, False)
-        request.responseType = "arraybuffer"
-        request.send()
-        if request.status != 200:
-            raise ImportError(f"{name} gave {request.status}")
-        Path("/", name).write_bytes(request.response.to_bytes())
-        return zipimporter(f"/{name}")
 
 
 class Loader(SourcelessFileLoader):
@@ -58,10 +69,10 @@ class Loader(SourcelessFileLoader):
         return self.parts.read(path.removeprefix(ROOT))
 
 
-def start(chosen, address):
+def start(chosen):
     """The function that answers. `chosen` is the folder of the reader's file, which comes as {"@file": name}."""
     with suppress(OSError):  # A preview has the package in one archive.
-        sys.meta_path.insert(0, Parts(address))
+        sys.meta_path.insert(0, Parts())
     # Not before now, since the package asks at once which modules each framework has.
     from poolscope import scenes
 
@@ -69,6 +80,10 @@ def start(chosen, address):
 
     def call(name, arguments):
         args = json.loads(arguments, object_hook=lambda it: folder / it["@file"] if "@file" in it else it)
+        if name.startswith("kernel."):
+            import kernel
+
+            return json.dumps(getattr(kernel, name.removeprefix("kernel."))(*args))
         given = {"given": {"debug": folder}} if name == "respond" else {}
         return json.dumps(getattr(scenes, name)(*args, **given))
 

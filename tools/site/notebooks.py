@@ -16,6 +16,7 @@ from nbclient.output_widget import OutputWidget
 from nbconvert.preprocessors import ExecutePreprocessor
 
 from tools.site import ROOT
+from tools.site.cells import Cell, excuse, lacking
 from tools.site.inserts import raw
 
 log = logging.getLogger("mkdocs.hooks.notebooks")
@@ -23,6 +24,10 @@ log = logging.getLogger("mkdocs.hooks.notebooks")
 NOTEBOOKS = ROOT / "notebooks"
 CELL_SECONDS = 120
 _TEX = re.compile(r"\$\$(.+?)\$\$|\$(\S(?:[^$]*?\S)?)\$", re.DOTALL)
+_BUTTONS = (
+    '<div class="cell-bar"><button data-does="run">Run</button><button data-does="edit">Edit</button>'
+    '<button data-does="reset" hidden>Reset</button><span aria-live="polite"></span></div>'
+)
 
 
 def prevent_stalls() -> None:
@@ -54,22 +59,26 @@ def restyle(converted: str, page: Page, site_files: Files) -> str:
         (cell for cell in sources if cell["cell_type"] != "raw"), soup.select(".jp-Notebook > .jp-Cell"), strict=True
     )
     page.present_anchor_ids, page.links_to_anchors = set(), {}
-    parts = [_toolbar(page)]
+    parts, codes = [], []
     for source, cell in cells:
+        if source["cell_type"] == "code":
+            codes.append("".join(source["source"]))
         if "hide" in source["metadata"].get("tags", ()):
             continue
         _resolve_links(cell, page, site_files)
         if source["cell_type"] == "markdown":
             parts.append(_prose(cell.select_one(".jp-RenderedMarkdown"), page))
         else:
-            parts.append(_code_cell(cell, source, page))
-    return "\n".join(parts)
+            parts.append(_code_cell(cell, source, codes, page))
+    return "\n".join([_toolbar(page, codes), *parts])
 
 
-def _toolbar(page: Page) -> str:
+def _toolbar(page: Page, codes: list[str]) -> str:
+    """It also holds the code of every cell, for cell.js."""
     name = posixpath.basename(page.file.src_uri)
     return raw(
-        f'<p class="notebook-bar"><a href="{name}" download>Download this notebook</a>'
+        f'<p class="notebook-bar" data-cells="{html.escape(json.dumps(codes))}">'
+        f'<a href="{name}" download>Download this notebook</a>'
         '<a href="site:learn/notebooks/">How to run it</a></p>'
     )
 
@@ -96,16 +105,23 @@ def _formula(match: re.Match[str]) -> str:
     )
 
 
-def _code_cell(cell: Tag, source: dict, page: Page) -> str:
+def _code_cell(cell: Tag, source: dict, codes: list[str], page: Page) -> str:
+    """`codes` is the code of each cell so far, this one included."""
     for image in cell.select(".jp-RenderedImage img, .jp-RenderedSVG img"):
         image["alt"] = source["metadata"].get("alt", "The figure that this cell draws")
     outputs = [_output(output, page) for output in cell.select(".jp-OutputArea-output") if not _is_widget(output)]
     if _is_widget(cell) and not outputs:
         first_line = "".join(source["source"]).partition("\n")[0]
         log.warning("%s: the cell `%s` shows only a stock widget; display a figure too", page.file.src_uri, first_line)
-    code = cell.select_one(".highlight-ipynb pre").decode_contents()
-    shown = "hide-input" not in source["metadata"].get("tags", ())
-    return (f'<div class="highlight"><pre><code>{code}</code></pre></div>' if shown else "") + "".join(outputs)
+    if "hide-input" in source["metadata"].get("tags", ()):
+        return "".join(outputs)
+    highlighted = cell.select_one(".highlight-ipynb pre").decode_contents()
+    code = f'<div class="highlight"><pre><code>{highlighted}</code></pre></div>'
+    if packages := lacking([Cell(it) for it in codes]):
+        note = f'<p class="cell-bar">{excuse(packages)} <a href="site:learn/notebooks/">Run it in a notebook.</a></p>'
+        return code + raw(note) + "".join(outputs)
+    live = f'<div class="cell-live" data-cell="{len(codes) - 1}">{code}{raw(_BUTTONS)}</div>'
+    return f'<div class="cell">{live}{"".join(outputs)}</div>'
 
 
 def _is_widget(element: Tag) -> bool:

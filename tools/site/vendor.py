@@ -1,15 +1,17 @@
-"""What the site serves beside its pages: the view, the package, and Python, formulas and fonts from npm."""
+"""What the site serves beside its pages: the view, the package, two wheels, and what comes from npm."""
 
 import io
+import re
 import subprocess
 import zipfile
 from collections.abc import Iterator
+from os.path import normpath
 from pathlib import Path
 
 from mkdocs.exceptions import PluginError
 from mkdocs.structure.files import File
 
-from tools.site import NODE_MODULES, ROOT
+from tools.site import NODE_MODULES, ROOT, WHEELS
 
 PACKAGE = ROOT / "src" / "poolscope"
 
@@ -24,18 +26,34 @@ _FROM_NPM = {
     "sans": ("@fontsource-variable/ibm-plex-sans", ["files/*-latin-wght-*.woff2", "LICENSE"]),
     "serif": ("@fontsource-variable/source-serif-4", ["files/*-latin-wght-normal.woff2", "LICENSE"]),
     "mono": ("@fontsource/ibm-plex-mono", ["files/*-latin-[46]00-normal.woff2", "LICENSE"]),
+    "editor": ("prism-code-editor", ["dist/layout.css", "LICENSE"]),
 }
+_EDITOR = NODE_MODULES / "prism-code-editor" / "dist"
+_EDITOR_MODULES = ["index.js", "extensions/commands/index.js", "languages/python.js", "prism/languages/python.js"]
 
 
 def files(config) -> Iterator[File]:
-    if not NODE_MODULES.is_dir():
-        raise PluginError("The site's npm packages are missing: run `make setup`.")
+    if not WHEELS.is_dir():
+        raise PluginError("The site's npm packages and wheels are missing: run `make setup`.")
     for folder, (package, patterns) in _FROM_NPM.items():
         for path in (path for pattern in patterns for path in (NODE_MODULES / package).glob(pattern)):
             yield File.generated(config, f"assets/vendor/{folder}/{path.name}", abs_src_path=str(path))
+    for path in _with_imports({_EDITOR / name for name in _EDITOR_MODULES}):
+        yield File.generated(config, f"assets/vendor/editor/{path.relative_to(_EDITOR)}", abs_src_path=str(path))
+    for path in WHEELS.glob("*.whl"):
+        yield File.generated(config, f"assets/vendor/wheels/{path.name.partition('-')[0]}.zip", abs_src_path=str(path))
     for path in (PACKAGE / "widgets" / "static").glob("*.*"):
         yield File.generated(config, f"assets/view/{path.name}", abs_src_path=str(path))
     yield File.generated(config, "assets/poolscope.zip", content=_package_zip())
+
+
+def _with_imports(modules: set[Path]) -> set[Path]:
+    imports = {
+        Path(normpath(path.parent / name))
+        for path in modules
+        for name in re.findall(r'^import (?:.* from )?"(.*)";$', path.read_text("utf-8"), re.MULTILINE)
+    }
+    return modules if imports <= modules else _with_imports(modules | imports)
 
 
 def _package_zip() -> bytes:
@@ -44,7 +62,8 @@ def _package_zip() -> bytes:
         for path in sorted(PACKAGE.rglob("*")):
             if path.is_file() and "__pycache__" not in path.parts:
                 archive.write(path, path.relative_to(PACKAGE.parent))
-        archive.write(Path(__file__).with_name("bridge.py"), "bridge.py")
+        for name in ("bridge.py", "cells.py", "kernel.py"):
+            archive.write(Path(__file__).with_name(name), name)
     return buffer.getvalue()
 
 
