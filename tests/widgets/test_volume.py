@@ -23,7 +23,13 @@ def test_the_box_follows_the_slices_and_the_mouse(browser):
         page.mouse.move(0, 0)
         expect(says).to_contain_text("output[0, 1, 1]")
         expect(view.locator(".ps-glass")).to_have_count(0)
-        assert (frame.bounding_box(), problems) == (corner, [])
+        assert frame.bounding_box() == corner
+
+        view.get_by_role("slider", name="size", exact=True).fill("7")
+        expect(view.locator(".ps-of-input")).to_contain_text("W = 7")
+        view.locator("[data-key='y2_0_0']").hover()
+        expect(view.locator(".ps-of-input .ps-glass")).to_have_count(4)
+        assert problems == []
 
 
 def test_two_layers_have_one_scale_at_every_width_and_print_on_white(browser):

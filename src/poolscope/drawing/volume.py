@@ -220,7 +220,7 @@ class _Drawing:
         for i, run in enumerate(edge.runs):
             start, stop = scale.span(i)
             corners = [spot(start, near), spot(stop, near), spot(stop, far), spot(start, far)]
-            look = flags("ps-strip", f"ps-{run.style.name.lower()}", differs=run.marked)
+            look = flags("ps-strip", f"ps-is-{run.style.name.lower()}", differs=run.marked)
             cells[look] = cells.get(look, "") + _line(*corners) + "z"
             marks[look] = marks.get(look, "") + _mark(run, corners)
         shapes = [_path(look, cells[look]) + _path(f"{look} ps-mark", marks[look]) for look in cells]

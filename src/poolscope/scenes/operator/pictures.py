@@ -25,7 +25,7 @@ from poolscope.scenes.operator.numbers import Numbers, cell_name, neutral
 _CAPACITIES = {
     1: [Capacity(20, 7, 4, 24)],
     2: [Capacity(12, 4, 3, 14)] * 2,
-    3: [Capacity(5, 2, 2, 5, 8), *[Capacity(7, 3, 2, 7, 8)] * 2],
+    3: [Capacity(5, 2, 2, 5, 7), *[Capacity(7, 3, 2, 7)] * 2],
     4: [*[Capacity(3, 1, 2, 3)] * 2, *[Capacity(5, 2, 2, 5)] * 2],
 }
 
