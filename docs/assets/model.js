@@ -70,7 +70,7 @@ export class Model {
    * @param {string} fragment
    */
   openLink(fragment) {
-    this.#show("Your link opens next.", () => this.#host.ask("open_link", fragment));
+    return this.#show("Your link opens next.", () => this.#host.ask("open_link", fragment));
   }
 
   /**
@@ -83,7 +83,8 @@ export class Model {
     this.#queue = this.#queue.then(async () => {
       if (!this.#host.running) this.set("waiting", `${STARTING} ${promise}`);
       const timer = setTimeout(() => this.set("waiting", this.#host.running ? BUSY : SLOW), PATIENCE_MS);
-      let scene = this.get("scene");
+      /** @type {Scene} */
+      let scene = { ...this.get("scene"), figure: undefined };
       try {
         scene = await request();
         this.set("waiting", "");
@@ -93,5 +94,6 @@ export class Model {
       clearTimeout(timer);
       this.set("scene", { ...scene, serial: serial ?? this.get("scene").serial });
     });
+    return this.#queue;
   }
 }

@@ -31,7 +31,7 @@ def test_one_python_answers_for_the_whole_visit(page, site):
     page.go_back()
     expect(page.locator("h1")).to_contain_text("Pooling")
     slider(page, "stride").fill("1")
-    expect(status(page)).to_have_text("Output shape: (1, 1, 6, 6)")
+    expect(status(page)).to_have_text("Output shape: (1, 1, 9, 9)")
     assert len(pythons) == 1
 
 

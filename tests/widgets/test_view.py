@@ -72,7 +72,7 @@ def test_a_drag_an_illegal_setting_and_a_slow_python(page):
     for size in ("7", "9"):
         view.get_by_role("slider", name="size", exact=True).fill(size)
     view.get_by_role("checkbox", name="ceil_mode").check()
-    expect(view.locator(".ps-notice")).to_contain_text("Your change is kept")
+    expect(view.locator(".ps-notice")).to_contain_text("Waiting for the kernel")
     page.evaluate("host.wake()")
     expect(status(view)).to_have_text("Output shape: (1, 1, 5, 5)")
     assert page.evaluate("host.requests.map(changes => changes.map(change => change.value))") == [[1], [9, True]]
@@ -110,10 +110,15 @@ def test_link_code_and_save(page, tmp_path):
 
     cell(view, "y1_1").click()
     view.get_by_role("button", name="Save").click()
+    page.evaluate("host.ready = new Promise(resolve => host.wake = resolve); null")
+    downloads = []
+    page.on("download", lambda download: downloads.append(download))
     for name in ("SVG", "PNG"):
-        with page.expect_download() as download:
-            view.get_by_role("button", name=name).click()
-        download.value.save_as(tmp_path / download.value.suggested_filename)
+        view.get_by_role("button", name=name).click()
+    with page.expect_download(lambda download: download.suggested_filename.endswith(".png")):
+        page.evaluate("host.wake()")
+    for download in downloads:
+        download.save_as(tmp_path / download.suggested_filename)
     assert "max(9, 7, 3, 8) = 9" in (tmp_path / "textbook.max_pool.svg").read_text("utf-8")
     with Image.open(tmp_path / "textbook.max_pool.png") as image:
         assert (249, 178, 51) in {colour for _, colour in image.convert("RGB").getcolors(10**6)}

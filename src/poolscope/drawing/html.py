@@ -82,7 +82,8 @@ def _action(name: str, label: str, **attributes: object) -> str:
 
 def _bar(scene: Scene, *, has_pictures: bool) -> str:
     left = _controls(scene.selectors, "ps-selectors") or tag("div", "ps-heading", escape(scene.title))
-    tools = _action("back", "Back") + _action("link", "Link", title="Copy a link that opens this picture")
+    tools = _action("reset", "Reset", title="Start again from the first picture")
+    tools += _action("back", "Back") + _action("link", "Link", title="Copy a link that opens this picture")
     tools += _action("code", "Code", title="Show the call") if scene.code else ""
     tools += _action("save", "Save", title="Save the picture") if has_pictures else ""
     return tag("div", "ps-bar", left + tag("div", "ps-tools", tools))

@@ -385,7 +385,7 @@ class Scene:
     """Controls for the top bar."""
     points: Mapping[str, Point] = field(default_factory=dict)
     tour: Sequence[str] = ()
-    """The keys that the animation points at in turn. A still picture shows the first."""
+    """The keys that the animation points at in turn. A still picture shows the first, unless one is pinned."""
     problem: SpecError | None = None
     """The broken rule. It is shown with its fix, and the pictures are dimmed."""
     code: Sequence[Code] = ()
@@ -394,6 +394,10 @@ class Scene:
     """Whether the controls go above the blocks even where they would fit beside them."""
     subtitle: str = ""
     """The settings in a line, for a figure, which has no controls to show them."""
+    left_out: str = ""
+    """What its state alone would show, where this shows something that no state holds: "no model", say."""
+    pin: str = ""
+    """The key of the cell that the reader has pinned."""
 
     @property
     def refusal(self) -> str:
@@ -402,7 +406,7 @@ class Scene:
     @property
     def first_point(self) -> Point:
         """What a still picture points at."""
-        return self.points[self.tour[0]] if self.tour else Point("")
+        return self.points.get(self.pin) or (self.points[self.tour[0]] if self.tour else Point(""))
 
     @property
     def status(self) -> str:

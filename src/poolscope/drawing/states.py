@@ -1,6 +1,6 @@
 """What kinds of scene share in making a state, in reading changes to it, and in showing a derivation."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from os.path import commonprefix
 
@@ -10,6 +10,8 @@ from poolscope.geometry.derivation import Explanation
 from poolscope.geometry.numbers import Number, for_json
 from poolscope.inputs import is_list
 from poolscope.ops.operator import Operator
+
+ARRAY_LEFT_OUT = "sample numbers in place of the array"
 
 
 def operator_fields(op: Operator) -> State:
@@ -39,6 +41,11 @@ def refuse_unknown(names: Iterable[str], known: Collection[str]) -> None:
 def refuse_unlisted(state: State, name: str, options: Collection[object]) -> None:
     if state[name] not in options:
         raise SpecError(f"{name} is {quote(state[name])}.", f"Use {listing(options)}.")
+
+
+def not_carried(left: Sequence[str]) -> str:
+    """What a switch has left behind, as a sentence; or nothing."""
+    return f"Not carried over: {listing(left, 'and')}." if left else ""
 
 
 def is_another_text(old: str, new: str) -> bool:

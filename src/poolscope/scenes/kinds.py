@@ -2,10 +2,12 @@
 
 A kind is a module with `DEFAULT`, its first state, and `draw(state, given)`, which gives a `Scene`. It may have
 `change(state, id, value)`, where a change does more than set a field, and `start(thing, *inputs, **options)`, which
-gives a state and a `given` for `ps.explore`. `given` is what stays out of links, such as the user's array.
+gives a state and a `given` for `ps.explore`. `given` is what stays out of links, such as the user's array;
+`written_out(state, given)` puts it into the state, for a page that has no kernel to keep it.
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 from types import ModuleType
@@ -62,6 +64,8 @@ def complete(state: object) -> State:
     fields = {name: _like(name, state.get(name, default), default) for name, default in defaults.items()}
     if (shown := state.get("controls")) is not None:
         fields["controls"] = [_like("A name in controls", name, "") for name in _like("controls", shown, [])]
+    if pin := _like("pin", state.get("pin", ""), ""):
+        fields["pin"] = pin
     return {"v": links.VERSION, "kind": kind, **fields}
 
 
@@ -109,6 +113,8 @@ def _opened(thing: object, inputs: tuple[object, ...], options: dict[str, Any]) 
 
 FIGURE = "@figure"
 """The id of the request for a figure to save. Its value is the key of the cell pointed at."""
+PIN = "@pin"
+"""The id of the change that pins a cell. Its value is the cell's key, or empty."""
 _IS_DEFAULT = "This is the default picture."
 
 Changes = Sequence[Mapping[str, Any]]
@@ -129,6 +135,8 @@ def _changed(state: object, changes: Changes = ()) -> tuple[State, str]:
 
 def _apply(state: State, name: str, value: object) -> State:
     kind = module_for(state["kind"])
+    if name == PIN:
+        return {**state, "pin": value}
     if hasattr(kind, "change"):
         return {"kind": state["kind"], "controls": state.get("controls"), **kind.change(dict(state), name, value)}
     refuse_unknown([name], kind.DEFAULT)
@@ -139,7 +147,7 @@ def draw(state: object, given: Given | None = None) -> Scene:
     """The scene for a state, with all of its controls. Bad input raises `SpecError`."""
     whole = complete(state)
     scene: Scene = module_for(whole["kind"]).draw(whole, (given or {}).get(whole["kind"]))
-    return scene
+    return replace(scene, pin=whole.get("pin", ""))
 
 
 def answer(state: object, changes: Changes = (), given: Given | None = None, message: str = "") -> dict[str, Any]:
@@ -153,6 +161,7 @@ def answer(state: object, changes: Changes = (), given: Given | None = None, mes
     reply = {
         "state": current,
         "link": links.write(current),
+        "left_out": scene.left_out,
         "title": scene.title,
         "status": scene.status,
         "problem": scene.refusal,
@@ -165,6 +174,17 @@ def answer(state: object, changes: Changes = (), given: Given | None = None, mes
     if asked := [change for change in changes if change["id"] == FIGURE]:
         reply["figure"] = figure_svg(scene, str(asked[-1].get("value")))
     return reply
+
+
+def standalone(state: State, given: Given | None) -> dict[str, Any]:
+    """The answer for a page that keeps nothing but the state. What cannot go into that is said."""
+    kind, scene = module_for(state["kind"]), answer(state, given=given)
+    if not given or not scene["left_out"]:
+        return scene
+    if hasattr(kind, "written_out"):
+        with suppress(SpecError):
+            return answer(kind.written_out(state, given[state["kind"]]))
+    return answer(state, given=given, message=f"After any change, and in Save, this page has {scene['left_out']}.")
 
 
 def _only(scene: Scene, names: Sequence[str] | None) -> Scene:
@@ -184,10 +204,22 @@ def respond(state: object, changes: Changes = (), given: Given | None = None) ->
         return answer(state, changes, given)
     except Exception as error:
         message = _message(error)
+    if isinstance(changes, list) and len(changes) > 1:
+        return _each_alone(state, changes, given)
     try:
         return answer(state, (), given, message)
     except Exception:
         return answer({}, message=f"{message} {_IS_DEFAULT}")
+
+
+def _each_alone(state: object, changes: Changes, given: Given | None) -> dict[str, Any]:
+    """Changes go together only because Python was busy, so one that is refused must not take the others with it."""
+    scene: dict[str, Any] = {"state": state}
+    messages = []
+    for change in changes:
+        scene |= respond(scene["state"], [change], given)
+        messages.append(scene["message"])
+    return scene | answer(scene["state"], (), given, " ".join(filter(None, dict.fromkeys(messages))))
 
 
 def open_link(fragment: str) -> dict[str, Any]:

@@ -24,8 +24,8 @@ from poolscope.drawing.scene import (
     Table,
     opening,
 )
-from poolscope.drawing.states import refuse_unknown, refuse_unlisted
-from poolscope.errors import SpecError, listing
+from poolscope.drawing.states import not_carried, refuse_unknown, refuse_unlisted
+from poolscope.errors import SpecError, counted, listing
 from poolscope.frameworks import textbook
 from poolscope.frameworks.registry import FRAMEWORKS
 from poolscope.geometry.axis import Padding, Rounding, Sliding
@@ -35,7 +35,7 @@ from poolscope.inputs import Shape
 from poolscope.ops.windowed import Windowed
 from poolscope.scenes import kinds
 from poolscope.scenes.operator.extras import differs
-from poolscope.scenes.operator.numbers import numbers_of, with_typed
+from poolscope.scenes.operator.numbers import in_rank, numbers_of, with_typed
 from poolscope.scenes.operator.pictures import PlanDrawing
 
 
@@ -148,6 +148,11 @@ def change(state: State, name: str, value: Any) -> State:
     if name.startswith("cell:"):
         return state | {"cells": with_typed(state["cells"], name.removeprefix("cell:"), value, "float32")}
     refuse_unknown([name], DEFAULT)
+    if name == "axes" and value in list(_OPTIONS[name]):
+        cells = in_rank(state["cells"], state["axes"], value)
+        left = sum(it.count(",") != value + 1 for it in cells)
+        message = not_carried([counted(left, "typed number")] if left else [])
+        return state | {name: value, "cells": cells, "message": message}
     return state | {name: value}
 
 
@@ -215,7 +220,9 @@ def _group(found: Survey, drawings: list[PlanDrawing], place: int, state: State)
 
 
 def _alone(reply: Reply, state: State) -> Change:
-    return opening(kinds.start(reply.op, reply.shape, seed=state["seed"], sample=state["sample"])[0])
+    alone = kinds.start(reply.op, reply.shape, seed=state["seed"], sample=state["sample"])[0]
+    rank = len(reply.op.layout(len(reply.shape)).spatial)
+    return opening(alone | {"cells": in_rank(state["cells"], state["axes"], rank)})
 
 
 def _row(reply: Reply, letter: str) -> Row:

@@ -62,7 +62,9 @@ def draw(state: State, given: Trace | None) -> Scene:
         if not found.stop
         else f"Stopped after {counted(len(found.layers), 'layer')}."
     )
-    return Scene("Trace", [*trace_blocks(found, graph_blocks(found, state)), Status(status)], controls, wide=True)
+    blocks = [*trace_blocks(found, graph_blocks(found, state)), Status(status)]
+    left_out = "" if state["layers"] else "no model, since this one is not text"
+    return Scene("Trace", blocks, controls, wide=True, left_out=left_out)
 
 
 @lru_cache(maxsize=2)

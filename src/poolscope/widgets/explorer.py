@@ -156,7 +156,8 @@ class Explorer(anywidget.AnyWidget):
 
     def _repr_mimebundle_(self, **_: object) -> tuple[dict[str, Any], dict[str, Any]]:
         if links.is_static():
-            return {"text/plain": repr(self), "text/html": scenes.placeholder(self.scene)}, {}
+            html = scenes.placeholder(kinds.standalone(self.state, self._given))
+            return {"text/plain": repr(self), "text/html": html}, {}
         live, metadata = super()._repr_mimebundle_() or ({}, {})
         scene = scenes.draw(self.state, self._given)
         # The HTML is for wherever widgets cannot run.

@@ -72,7 +72,8 @@ def draw(state: State, folder: Path | None) -> Scene:
     if found := reply.trace:
         blocks += [Heading("The trace"), *graph_blocks(found, state), *table_blocks(found)]
     controls = list(_controls(state, reply))
-    return Scene("Debug", blocks, controls, points=reply.points, tour=reply.tour, problem=reply.problem, wide=True)
+    scene = Scene("Debug", blocks, controls, points=reply.points, tour=reply.tour, problem=reply.problem, wide=True)
+    return replace(scene, left_out="the file's name, but not the file" if state["file"] else "")
 
 
 def _reply(state: State, folder: Path | None) -> Reply:

@@ -115,7 +115,8 @@ def draw(state: State, given: None) -> Scene:
         Status(f"{found.headline.partition(':')[0]}. {outputs}"),
         *(plain if is_shown else found).body(),
     ]
-    code = [Code(f"ps.compare(\n    {state['a']!r},\n    {state['b']!r},\n    {shape},\n)", "poolscope")]
+    arguments = [state["a"], state["b"], shape, *filter(None, [state["dtype"]])]
+    code = [Code("ps.compare(\n" + "".join(f"    {it!r},\n" for it in arguments) + ")", "poolscope")]
     tour = _tour(drawn)
     return Scene("Two layers compared", blocks, controls, points=_points(drawn), tour=tour, code=code, wide=True)
 

@@ -12,12 +12,14 @@ from poolscope.errors import SpecError, quote, suggestion
 from poolscope.frameworks.registry import FRAMEWORKS, is_named
 from poolscope.geometry.axis import Axis
 from poolscope.geometry.derivation import derive
+from poolscope.geometry.plan import Layout
 from poolscope.inputs import as_shape, integer, is_list, type_name
 from poolscope.limits import MAX_TYPED_CELLS
 from poolscope.ops.convolution import Conv, Unpool
 from poolscope.ops.operator import framework_of, keywords
 from poolscope.ops.windowed import Windowed
 from poolscope.scenes.operator import controls, extras, switching, terms
+from poolscope.scenes.operator.carrying import carried
 from poolscope.scenes.operator.controls import drawable
 from poolscope.scenes.operator.nonpool_pictures import drawing_of
 from poolscope.scenes.operator.numbers import SAMPLES, Numbers, cell_name, neutral, numbers_of, with_typed
@@ -64,6 +66,14 @@ def start(op: Windowed, *inputs: Any, **options: Any) -> tuple[State, Numbers | 
     return state, None if array is None or isinstance(op, Unpool) else Numbers(array=array, layout=setup.layout)
 
 
+def written_out(state: State, given: Numbers) -> State:
+    setup = Setup.of(state)
+    if not (plan := drawable(setup)) or not given.covers(plan):
+        return state
+    assert given.layout is not None
+    return state | {"cells": _by_name(given.layout, given.array.shape, given.array) | state["cells"]}
+
+
 def _array(value: object) -> Any:
     from poolscope.kernels import as_array
 
@@ -95,13 +105,17 @@ def _usual_size(axis: Axis, least: int) -> int:
 def _typed_cells(setup: Setup, cells: Any) -> dict[str, str]:
     if isinstance(setup.op, Unpool):
         setup = replace(setup, shape=setup.op.output_shape(setup.shape))
-    values = _flattened(cells) if prod(setup.sizes) <= MAX_TYPED_CELLS else []
-    if len(values) != prod(setup.sizes) or not values:
-        problem = f"cells must hold a number for each cell of {setup.shape}, and at most {MAX_TYPED_CELLS:,}."
+    return _by_name(setup.layout, setup.sizes, cells)
+
+
+def _by_name(layout: Layout | None, sizes: Sequence[int], cells: Any) -> dict[str, str]:
+    values = _flattened(cells) if prod(sizes) <= MAX_TYPED_CELLS else []
+    if len(values) != prod(sizes) or not values:
+        problem = f"cells must hold a number for each cell of {tuple(sizes)}, and at most {MAX_TYPED_CELLS:,}."
         raise SpecError(problem, "Pass an array as the input instead; its numbers then stay out of links.")
-    if not setup.layout:
+    if not layout:
         return {}
-    places = map(neutral(setup.layout), product(*map(range, setup.sizes)))
+    places = map(neutral(layout), product(*map(range, sizes)))
     texts = (str(states.read_number(value)).removesuffix(".0") for value in values)
     return dict(zip(map(cell_name, places), texts, strict=True))
 
@@ -114,13 +128,13 @@ def _flattened(cells: Any) -> Sequence[object]:
 def change(state: State, name: str, value: Any) -> State:
     setup = Setup.of(state)
     if switched := switching.switch(setup, name, value):
-        return state | switched[0].fields() | {"message": switched[1]}
+        return carried(state, setup, *switched)
     if applied := controls.apply(setup, state["apart"], name, value):
         return state | applied[0].fields() | {"apart": applied[1]}
     if name.startswith("cell:"):
         return state | {"cells": with_typed(state["cells"], name.removeprefix("cell:"), value, setup.dtype)}
     if name == "shuffle":
-        return state | {"seed": state["seed"] + 1, "cells": {}}
+        return state | ({"cells": {}} if state["cells"] else {"seed": state["seed"] + 1})
     if name in ("at_N", "at_C", "at_c"):
         return state | {"at": {**state["at"], name[-1]: integer(name, value)}}
     if name not in _OPTIONS:
@@ -143,6 +157,8 @@ def draw(state: State, given: Numbers | None) -> Scene:
     # Channels that a convolution refuses have no groups to draw.
     channels = state["channels"] and not (problem and isinstance(setup.op, Conv))
     drawing = drawing_of(setup.op, plan, numbers, at=at, channels=channels, editable=True)
+    if drawing.has_numbers and numbers.covers(drawing.forward):
+        scene = replace(scene, left_out=states.ARRAY_LEFT_OUT)
     unknown = (i for i, size in enumerate(setup.shape) if size is None)
     if any(i in drawing.places or not plan.axes[i].is_identity for i in unknown):
         words.insert(0, Prose("An unknown size is drawn at a stand-in.", quiet=True))
@@ -198,7 +214,8 @@ def _options(state: State, setup: Setup, drawing: PlanDrawing) -> Iterator[Contr
     if channels and (isinstance(setup.op, Conv) or (channels.is_identity and channels.known_size > 1)):
         yield Control("channels", "all channels", "checkbox", state["channels"])
     if (drawing.has_numbers and state["cells"]) or (sampled and state["sample"] != "counting"):
-        yield Control("shuffle", "Reset numbers" if state["cells"] else "New numbers", "button")
+        without_typed = "Use sample numbers" if sampled else "Use the array's numbers"
+        yield Control("shuffle", without_typed if state["cells"] else "New numbers", "button")
 
 
 def _code(setup: Setup) -> list[Code]:

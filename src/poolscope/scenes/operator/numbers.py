@@ -34,6 +34,20 @@ def cell_name(place: Position) -> str:
     return ",".join(map(str, place))
 
 
+def in_rank(cells: Mapping[str, str], old: int, new: int) -> dict[str, str]:
+    """Typed cells, for an input with another number of spatial axes. The first are those that come and go.
+
+    A cell that has no place there keeps its name, and so is back when the axis is.
+    """
+    moved = {}
+    for name, text in cells.items():
+        place = name.split(",")
+        if len(place) == 2 + old and set(place[2 : 2 + max(0, old - new)]) <= {"0"}:
+            place[2:] = (["0"] * new + place[2:])[old:]
+        moved[",".join(place)] = text
+    return moved
+
+
 @dataclass(frozen=True)
 class Numbers:
     seed: int = 0
@@ -52,6 +66,17 @@ class Numbers:
         have = neutral(self.layout)([size - 1 for size in self.array.shape])
         need = neutral(plan.layout)([axis.known_size - 1 for axis in plan.axes])
         return len(have) == len(need) and all(a >= b for a, b in zip(have, need, strict=True))
+
+    def typed_in(self, plan: Plan) -> list[Number]:
+        """The typed numbers that this plan's input has a cell for."""
+        last = neutral(plan.layout)([axis.known_size - 1 for axis in plan.axes])
+
+        def fits(place: Sequence[str]) -> bool:
+            return len(place) == len(last) and all(
+                a.isdecimal() and int(a[:20]) <= b for a, b in zip(place, last, strict=True)
+            )
+
+        return [stored(read_number(text), self.dtype) for name, text in self.typed.items() if fits(name.split(","))]
 
     def reader(self, plan: Plan) -> Callable[[Position], Number]:
         """The number at each position of this plan's input."""

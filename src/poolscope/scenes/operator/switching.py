@@ -13,7 +13,6 @@ from poolscope.frameworks.registry import FRAMEWORKS, record_of
 from poolscope.geometry.axis import Adaptive, Axis, Padding, Rounding, Sliding
 from poolscope.geometry.plan import BLOCK, Plan, Role, is_spatial
 from poolscope.geometry.reduction import Divisor, Reduce
-from poolscope.geometry.upsampling import Channels
 from poolscope.inputs import integer
 from poolscope.ops import spelling
 from poolscope.ops.arguments import REQUIRED, Choice, Pads
@@ -254,9 +253,5 @@ def _lost(wanted: Sequence[Axis], spelt: Sequence[Axis], divisor: Divisor | None
 
 
 def _lost_besides(old: Setup, new: Setup) -> list[str]:
-    """What changed that is not a window along a spatial axis."""
-    before, after = old.resolved(), new.resolved()
-    if old.op.noun != new.op.noun or not before or not after:
-        return []
-    others = [it for it in before.axes if it not in before.spatial and not isinstance(it, Channels)]
-    return [*nonpool.lost(old, new), *(f"axis {it.name}" for it in others if not it.is_identity)]
+    """What changed, between two operators of one kind, that is not a window."""
+    return list(nonpool.lost(old, new)) if old.op.noun == new.op.noun and old.resolved() and new.resolved() else []

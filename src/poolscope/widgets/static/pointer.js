@@ -63,10 +63,12 @@ export class Pointer {
     return this.#hovered ?? this.#pinned ?? this.#toured;
   }
 
-  /** @param {Scene} scene */
-  show(scene) {
+  /** @type {(scene: Scene, isPinOnItsWay: boolean) => void} */
+  show(scene, isPinOnItsWay) {
     this.#scene = scene;
     this.#volumes.read(this.#root);
+    if (!isPinOnItsWay) this.#pinned = scene.state.pin ?? null;
+    if (scene.tour.includes(this.#pinned ?? "")) this.#toured = this.#pinned;
     this.#elements = new Map();
     for (const element of this.#root.querySelectorAll("[data-key]")) {
       const key = element.getAttribute("data-key");
@@ -130,11 +132,11 @@ export class Pointer {
     const action = target.closest("[data-action]")?.getAttribute("data-action");
     if (action === "play") {
       this.#playing = !this.#playing || this.#pinned !== null;
-      this.#pin(null);
+      this.#pin(this.#playing ? null : this.#toured);
     } else if (action === "next" || action === "previous") {
       this.#step(action === "next" ? 1 : -1);
       this.#playing = false;
-      this.#pin(null, this.#toured);
+      this.#pin(this.#toured);
     } else if (cell && this.#isLive(cell)) {
       const again = cell.dataset.key === this.#pinned;
       if (cell.dataset.change || (again && cell.dataset.edit)) this.#activate(cell);
@@ -159,7 +161,7 @@ export class Pointer {
       this.#pin(null);
     } else if (current && (event.key === "Enter" || event.key === " ")) {
       this.#activate(current);
-    } else if (current?.dataset.edit && /^[\d.-]$/.test(event.key)) {
+    } else if (current?.dataset.edit && /^[\d.+in∞−-]$/i.test(event.key)) {
       editCell(current, event.key, this.#send);
     } else {
       return;
@@ -192,10 +194,11 @@ export class Pointer {
    * What the reader chooses is read out; the tour is not, or it would never stop talking.
    * @param {Key} key
    */
-  #pin(key, spoken = key) {
+  #pin(key) {
+    if (key !== this.#pinned) this.#send({ id: "@pin", value: key ?? "", isLatest: true });
     this.#pinned = key;
     if (this.#scene.tour.includes(key)) this.#toured = key;
-    required(this.#root.querySelector(".ps-spoken")).textContent = this.#point(spoken)?.[0] ?? "";
+    required(this.#root.querySelector(".ps-spoken")).textContent = this.#point(key)?.[0] ?? "";
     this.#paint();
   }
 

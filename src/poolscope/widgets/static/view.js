@@ -9,8 +9,9 @@ import { Tools } from "./tools.js";
 
 /**
  * @typedef {object} Scene What `poolscope.scenes.respond` gives, as far as the view reads it.
- * @property {object} state
+ * @property {State} state
  * @property {string} link
+ * @property {string} left_out What the link opens with, where the picture shows something that no link holds.
  * @property {string} title
  * @property {string} html
  * @property {Record<string, string[]>} points By a cell's key: what it says, then its taps, winners and results.
@@ -18,11 +19,17 @@ import { Tools } from "./tools.js";
  * @property {string} [figure]
  * @property {number} [serial] That of the edits which it answers.
  *
+ * @typedef {{ kind: string, pin?: string }} State
  * @typedef {{ id: string, value: unknown, isLatest?: boolean }} Change
  * @typedef {{ serial: number, changes: Change[] }} Edits
  * @typedef {{ scene: Scene, edits?: Edits, waiting: string, busy?: string, link_base: string, _has_site?: boolean }} Values
  * @typedef {(change: Change, from?: Element) => void} Send `from` is what the reader chose.
  * @typedef {(text: string) => void} Notify
+ *
+ * @typedef {{ name?: string | null, place: number }} Place Where a button or a box is, to find it after a redraw.
+ * @typedef {object} Session All that the view holds besides the state, as plain data that a host may keep for the next.
+ * @property {{ state: State, chosen: Place }[]} history What the Back button leads to.
+ * @property {Change[]} unanswered A view starts by sending these.
  *
  * @typedef {object} Model What the view needs of a Jupyter widget's model.
  * @property {<K extends keyof Values>(key: K) => Values[K]} get
@@ -32,8 +39,8 @@ import { Tools } from "./tools.js";
  * @property {() => void} save_changes
  */
 
-/** @param {{ model: Model, el: HTMLElement }} host */
-function render({ model, el }) {
+/** @param {{ model: Model, el: HTMLElement, session?: Session }} host */
+function render({ model, el, session = { history: [], unanswered: [] } }) {
   const root = document.createElement("div");
   root.className = "poolscope-explorer";
   root.innerHTML =
@@ -46,21 +53,25 @@ function render({ model, el }) {
     notice.textContent = text;
   };
 
-  const requests = new Requests(model, notify, (isLate) => root.classList.toggle("ps-stale", isLate));
+  const requests = new Requests(model, session, notify, (isLate) => root.classList.toggle("ps-stale", isLate));
   /** @type {Send} */
   const send = (change, from) => tools.send(change, from);
   const pointer = new Pointer(root, send);
-  const tools = new Tools(root, model, requests, pointer, notify);
+  const tools = new Tools(root, model, session, requests, pointer, notify);
   const controls = listenToControls(root, send);
   listenToFiles(root, send, notify);
   listenToGraph(root, send);
 
   function draw() {
     const scene = model.get("scene");
-    const isOwnAnswer = requests.settle(scene);
-    morph(sheet, scene.html, (input) => requests.holds(input.dataset.id) || (isOwnAnswer && controls.isHeld(input)));
+    const answered = requests.settle(scene);
+    const isOwnAnswer = answered !== null;
+    // A pin is drawn already, and a redraw would take a message away and move the cell from under the mouse.
+    if (!answered?.every(({ id }) => id === "@pin")) {
+      morph(sheet, scene.html, (input) => requests.holds(input.dataset.id) || (isOwnAnswer && controls.isHeld(input)));
+    }
     centreGraph(root);
-    pointer.show(scene);
+    pointer.show(scene, requests.holds("@pin"));
     tools.show(scene, isOwnAnswer);
     controls.markUnchecked();
     requests.flush();
@@ -79,6 +90,7 @@ function render({ model, el }) {
   const giveUp = () => requests.giveUp();
   model.on("comm_live_update", giveUp);
   draw();
+  for (const change of session.unanswered) requests.send(change);
   // In a notebook, the view is drawn before it is on the page.
   const resizing = new ResizeObserver(() => centreGraph(root));
   resizing.observe(root);

@@ -21,10 +21,11 @@ from poolscope.drawing.scene import (
     Verdict,
     opening,
 )
-from poolscope.drawing.states import operator_fields, refuse_unknown, usual_type
+from poolscope.drawing.states import operator_fields, refuse_unknown
 from poolscope.errors import SpecError, listing, quote, suggestion
 from poolscope.frameworks.tosa.editions import AFTER, BEFORE, CURRENT, SUMMARIES, TABLE, Rules
 from poolscope.frameworks.tosa.samples import sample
+from poolscope.frameworks.tosa.scenes.shapes import pool_state
 from poolscope.ops.pool import Pool
 
 DEFAULT = {"edition": AFTER, "op": "RELUN", "rank": 5}
@@ -109,9 +110,8 @@ def _chosen(name: str, edition: str, rank: int) -> Iterator[Block]:
     except SpecError as refusal:
         accepted, verdict = False, Verdict(refusal.problem, "bad", refusal.mend)
     yield verdict
-    inputs: State = {"kind": "tosa-shapes", "shapes": [list(shape) for shape in shapes]}
-    if isinstance(op, Pool):
-        inputs = {"kind": "pool", "shape": list(shapes[0]), "dtype": usual_type(op)}
+    mapped = {"kind": "tosa-shapes", **operator_fields(op), "shapes": [list(shape) for shape in shapes]}
     if accepted or not isinstance(op, Pool):
-        yield Actions({f"Explore {name} at rank {rank}": opening(inputs | operator_fields(op))})
+        state = pool_state(op, shapes[0]) if isinstance(op, Pool) else mapped
+        yield Actions({f"Explore {name} at rank {rank}": opening(state)})
     yield Status(f"{op.name} {'accepts' if accepted else 'refuses'} rank {rank}.")

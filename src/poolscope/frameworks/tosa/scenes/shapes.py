@@ -7,7 +7,16 @@ from dataclasses import replace
 from typing import Any
 
 from poolscope.drawing.scene import Block, Code, Control, Pictures, Prose, Scene, State, Status
-from poolscope.drawing.states import explanation_blocks, is_shape, operator_fields, read_number, refuse_unknown
+from poolscope.drawing.states import (
+    ARRAY_LEFT_OUT,
+    explanation_blocks,
+    is_shape,
+    not_carried,
+    operator_fields,
+    read_number,
+    refuse_unknown,
+    usual_type,
+)
 from poolscope.errors import SpecError, quote
 from poolscope.frameworks.registry import FRAMEWORKS, find
 from poolscope.frameworks.tosa.editions import AFTER, SUMMARIES, TABLE, Tosa
@@ -18,7 +27,8 @@ from poolscope.frameworks.tosa.scenes.tensors import CallDrawing, Read, TensorVi
 from poolscope.inputs import Shape, as_shape, entries, integer, type_name
 from poolscope.limits import MAX_DRAWN_TAPS, MAX_TYPED_CELLS
 from poolscope.ops.arguments import Choice, Integer, Number, as_written
-from poolscope.ops.operator import literal
+from poolscope.ops.operator import Operator, literal
+from poolscope.ops.pool import Pool
 from poolscope.reading.shapes import parse_shape
 
 DEFAULT = {"op": "tosa.EQUAL@1.0", "args": {}, "shapes": [[3, 1], [1, 4]], "dtype": "", "cells": []}
@@ -40,6 +50,12 @@ def start(op: Mapped, *inputs: Any, **options: Any) -> tuple[State, Any]:
     shapes = [as_shape(shape) for shape in inputs] or sample(type(op).__name__, op.edition, _rank_for(op))[1]
     cells = [str(read_number(cell)) for cell in entries("cells", options.get("cells", ()), MAX_TYPED_CELLS)]
     return {**_state(op, shapes), "dtype": "" if dtype is None else type_name(dtype), "cells": cells}, arrays
+
+
+def written_out(state: State, arrays: Any) -> State:
+    if len(arrays) > 1 or arrays[0].size > MAX_TYPED_CELLS:
+        raise SpecError(f"A state holds up to {MAX_TYPED_CELLS:,} numbers, of the first input alone.")
+    return state | {"cells": [str(cell + 0) for cell in arrays[0].ravel().tolist()]}
 
 
 def _rank_for(op: Mapped) -> int:
@@ -65,14 +81,13 @@ def _call(state: State) -> tuple[Mapped, list[Shape]]:
 def change(state: State, id: str, value: Any) -> State:
     op, shapes = _call(state)
     if id == "operator":
-        family, _ = find(f"tosa.{value}")
-        edition = AFTER if TABLE[family.__name__][op.edition].replaced_by else op.edition
-        return {**DEFAULT, **_state(*sample(family.__name__, edition, 2))}
+        return _with_operator(state, op, shapes, find(f"tosa.{value}")[0])
     if id == "dtype":
         return {**state, "dtype": value}
     if id == "edition":
-        op = _in_edition(op, value)
-    elif id == "inputs":
+        new, left = _in_edition(op, value)
+        return {**state, **_state(new, shapes), "message": not_carried(left)}
+    if id == "inputs":
         shapes = (shapes + shapes[-1:] * _DRAWN_INPUTS)[: max(1, integer("inputs", value))]
     elif id in (names := [input_name(i, shapes) for i in range(len(shapes))]):
         shapes[names.index(id)] = parse_shape(value)
@@ -81,11 +96,31 @@ def change(state: State, id: str, value: Any) -> State:
     return {**state, **_state(op, shapes)}
 
 
-def _in_edition(op: Mapped, edition: object) -> Mapped:
-    """The same call, with each argument under that edition's name, or else left out."""
+def _with_operator(state: State, op: Mapped, shapes: Sequence[Shape], family: type[Operator]) -> State:
+    """Each operator starts from a call that suits it. A pool opens in the common explorer."""
+    name, is_pool = family.__name__, issubclass(family, Pool)
+    new, inputs = sample(name, AFTER if TABLE[name][op.edition].replaced_by else op.edition, 4 if is_pool else 2)
+    first, usual = sample(type(op).__name__, op.edition, 2)
+    set_by_hand = {
+        "the shapes": tuple(shapes) not in (usual, inputs),
+        "the arguments": op.args and op.args not in (first.args, new.args),
+        "the dtype": state["dtype"],
+        "the numbers": state["cells"],
+    }
+    message = not_carried([what for what, is_set in set_by_hand.items() if is_set])
+    return {**(pool_state(new, inputs[0]) if is_pool else DEFAULT | _state(new, inputs)), "message": message}
+
+
+def pool_state(op: Operator, shape: Shape) -> State:
+    return {"kind": "pool", **operator_fields(op), "shape": list(shape), "dtype": usual_type(op)}
+
+
+def _in_edition(op: Mapped, edition: object) -> tuple[Mapped, list[str]]:
+    """The same call, with each argument under that edition's name; and those that it has no name for."""
     lacks = TABLE[type(op).__name__][op.find_edition(edition)].lacks
     renamed = {_RENAMED.get(name, name) if name in lacks else name: value for name, value in op.args.items()}
-    return op.draft(edition, {name: value for name, value in renamed.items() if name not in lacks})
+    kept = {name: value for name, value in renamed.items() if name not in lacks}
+    return op.draft(edition, kept), [name for name in renamed if name in lacks]
 
 
 def _read_argument(family: type[Mapped], name: str, value: object) -> object:
@@ -113,6 +148,7 @@ def draw(state: State, given: Any) -> Scene:
     if known != shapes or len(shapes) > _DRAWN_INPUTS:
         why = f"Cells are drawn for up to {_DRAWN_INPUTS} inputs, where every size is known and above 0."
         return replace(scene, blocks=[Prose(why, quiet=True), *words])
+    scene = replace(scene, left_out=ARRAY_LEFT_OUT if arrays else "")
     if given and not arrays:
         words = [Prose("These are sample numbers, since your arrays do not fit these settings.", quiet=True), *words]
     read = _reader(arrays, known, state["cells"], logical=dtype == "bool" or op.rules.types == ("bool",))
@@ -153,9 +189,11 @@ def _reader(arrays: Any, shapes: Sequence[Index], cells: Sequence[Any], *, logic
 
 
 def _selectors(op: Mapped) -> list[Control]:
-    names = {it.__name__: it.family for it in FRAMEWORKS["tosa"].operators.values() if issubclass(it, Mapped)}
+    families = FRAMEWORKS["tosa"].operators.values()
+    names = {it.__name__: it.family for it in families}
+    sections = {it.__name__: "pools" if issubclass(it, Pool) else "other operators" for it in families}
     return [
-        Control("operator", "operator", "select", type(op).__name__, options=names),
+        Control("operator", "operator", "select", type(op).__name__, options=names, sections=sections),
         Control("edition", "edition", "select", op.edition, options=list(SUMMARIES)),
     ]
 
