@@ -46,6 +46,15 @@ extra:
   best_answers:
     learn/04-ceil-mode.ipynb: [ceil_mode]
     debug/errors.md: [output size is too small]
+  # The modules that search knows a framework's operators by. The first pattern that fits a name's end decides.
+  called_from:
+    torch: { '[A-Z].*': [torch.nn, nn], '': [torch.nn.functional, F] }
+    tf: { '': [tf.nn] }
+    keras: { '[A-Z].*': [keras.layers, tf.keras.layers, layers], '': [keras.ops] }
+    paddle: { '(Max|Avg|LP)Pool.D': [paddle.nn, nn], '(max|avg|lp)_pool.d': [paddle.nn.functional, F] }
+    mindspore: { 'Pool.d': [mindspore.nn, nn], '': [mindspore.ops, ops] }
+    flax: { '_pool': [flax.linen, nnx, nn], '': [jax.lax, lax] }
+    mlx: { '': [mlx.nn, nn] }
 
 # The theme's search for other languages.
 exclude_docs: assets/javascripts/lunr/

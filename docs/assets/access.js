@@ -1,4 +1,4 @@
-// What the theme leaves undone for keyboards, screen readers and wide formulas.
+// What the theme leaves undone for keyboards, screen readers, search and wide formulas.
 const SCROLLERS = "pre > code, .cell-output, .cell-output pre, .md-typeset__scrollwrap, .katex-display";
 const SMALLEST_FORMULA_PX = 11;
 
@@ -27,6 +27,12 @@ function adjust() {
 }
 
 document.querySelector(".md-search")?.setAttribute("aria-label", "Search");
+// The search panel opens when its box takes the focus, so the box must give that up when the panel closes.
+document.querySelector("#__search")?.addEventListener("change", (event) => {
+  /** @type {HTMLElement | null} */
+  const box = document.querySelector(".md-search__input");
+  if (event.target instanceof HTMLInputElement && !event.target.checked) box?.blur();
+});
 document$.subscribe(() => document.fonts.ready.then(adjust));
 document.fonts.addEventListener("loadingdone", adjust);
 addEventListener("resize", adjust);

@@ -8,28 +8,25 @@ from poolscope.frameworks.tosa.editions import SUMMARIES, Rules
 from poolscope.frameworks.tosa.samples import sample
 from tools.site.blocks import explorer_link, table, unbroken
 
-_MODULES = {
-    "pools": "pools",
-    "activations": "activations",
-    "comparison": "comparisons",
-    "reduction": "reductions",
-    "data-layout": "layouts",
+_NAMES = {
+    "pools": "MAX_POOL2D AVG_POOL2D",
+    "activations": "CLAMP RELUN SIGMOID TANH",
+    "comparison": "EQUAL GREATER GREATER_EQUAL",
+    "reduction": "REDUCE_ALL REDUCE_ANY REDUCE_MAX REDUCE_MIN REDUCE_PRODUCT REDUCE_SUM",
+    "data-layout": "CONCAT PAD RESHAPE REVERSE SLICE TILE TRANSPOSE",
 }
-_CHAPTERS = {
-    chapter: [it for it in ps.tosa.FRAMEWORK.operators.values() if it.__module__.endswith(f".{module}")]
-    for chapter, module in _MODULES.items()
-}
+CHAPTERS = {page: [ps.tosa.FRAMEWORK.operators[f"tosa.{it}"] for it in names.split()] for page, names in _NAMES.items()}
 _TITLES = {"data-layout": "Data layout"}
 
 
 def names(chapter: str) -> list[str]:
-    return [family.family for family in _CHAPTERS[chapter]]
+    return [family.family for family in CHAPTERS[chapter]]
 
 
 def chapters() -> str:
     rows = [
         [f"[{_TITLES.get(chapter, chapter.capitalize())}]({chapter}.md)", ", ".join(it.__name__ for it in families)]
-        for chapter, families in _CHAPTERS.items()
+        for chapter, families in CHAPTERS.items()
     ]
     return table(["Chapter", "Operators"], rows)
 
@@ -47,7 +44,7 @@ def limits(chapter: str) -> str:
 
 def _by_edition(chapter: str, title: str, describe: Callable[[Rules], str]) -> str:
     alike: dict[tuple[str, ...], list[str]] = {}
-    for family in _CHAPTERS[chapter]:
+    for family in CHAPTERS[chapter]:
         texts = [describe(family.editions[edition]) or "none" for edition in SUMMARIES]
         cells = (texts[0], *("unchanged" if later == earlier else later for earlier, later in pairwise(texts)))
         alike.setdefault(cells, []).append(family.__name__)
@@ -58,7 +55,7 @@ def _by_edition(chapter: str, title: str, describe: Callable[[Rules], str]) -> s
 def shape_rules(chapter: str) -> str:
     """What each operator gives, with a link that opens it, and the rule for its output's shape."""
     alike: dict[str, list[str]] = {}
-    for family in _CHAPTERS[chapter]:
+    for family in CHAPTERS[chapter]:
         edition = next(key for key, rules in family.editions.items() if not rules.replaced_by)
         op, shapes = sample(family.__name__, edition, 2)
         alike.setdefault(family.rule, []).append(f"{explorer_link(family.__name__, op, *shapes)}: {family.__doc__}")

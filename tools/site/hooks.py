@@ -11,7 +11,7 @@ from mkdocs.plugins import event_priority
 # MkDocs loads this file by its path, so the repository is not on the import path yet.
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
-from tools.site import blocks, formulas, inserts, notebooks, scripts, specs, vendor
+from tools.site import blocks, formulas, inserts, notebooks, scripts, search, specs, vendor
 
 _serving_cache = None
 
@@ -59,5 +59,6 @@ def on_post_page(html, page, config):
 def on_post_build(config):
     site = Path(config.site_dir)
     blocks.write_downloads(site)
+    search.add_operators(site, config.extra["called_from"])
     if config.extra.get("precompile", True):
         vendor.precompile(site)
