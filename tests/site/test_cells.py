@@ -46,7 +46,7 @@ def test_a_cell_is_edited_run_stopped_and_reset(page, site):
         cell.get_by_role("slider", name="size", exact=True).fill("8")
         expect(status(cell)).to_have_text(f"Output shape: {shape}")
 
-    second.get_by_role("button", name="Reset", exact=True).click()
+    second.get_by_role("button", name="Reset cell").click()
     assert second.inner_text() == published
 
     page.reload()

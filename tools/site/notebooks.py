@@ -26,7 +26,7 @@ CELL_SECONDS = 120
 _TEX = re.compile(r"\$\$(.+?)\$\$|\$(\S(?:[^$]*?\S)?)\$", re.DOTALL)
 _BUTTONS = (
     '<div class="cell-bar"><button data-does="run">Run</button><button data-does="edit">Edit</button>'
-    '<button data-does="reset" hidden>Reset</button><span aria-live="polite"></span></div>'
+    '<button data-does="reset" hidden>Reset cell</button><span aria-live="polite"></span></div>'
 )
 
 
