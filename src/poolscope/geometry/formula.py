@@ -42,7 +42,9 @@ NOTATION = {
     "Add": _Notation("{} + {}", "{} + {}", "{} plus {}", _SUM),
     "Sub": _Notation("{} − {}", "{} - {}", "{} minus {}", _SUM, (_SUM, _PRODUCT)),
     "Mult": _Notation("{} × {}", r"{} \cdot {}", "{} times {}", _PRODUCT, (_PRODUCT, _PRODUCT)),
-    "Div": _Notation("{} / {}", r"\frac{{{}}}{{{}}}", "{} over {}", _PRODUCT, (_PRODUCT, _ATOM)),
+    "Div": _Notation(
+        "{} / {}", r"\frac{{{}}}{{{}}}", "fraction {} over {}, end fraction,", _PRODUCT, (_PRODUCT, _ATOM)
+    ),
     "GtE": _Notation("{} ≥ {}", r"{} \ge {}", "{} is at least {}", _SUM),
     "Gt": _Notation("{} > {}", "{} > {}", "{} is more than {}", _SUM),
     "floor": _Notation("⌊{}⌋", r"\left\lfloor {} \right\rfloor", "floor of {}, end floor,"),
@@ -92,7 +94,7 @@ class Expression:
                 return r"\text{" + text.replace("_", r"\_") + "}" if is_word else text
             notation, operands = NOTATION[tree[0]], map(write, tree[1])
             # A fraction's bar does for brackets.
-            bracketed = "{}" if (form, tree[0]) == ("tex", "Div") else _BRACKETS[form]
+            bracketed = "{}" if tree[0] == "Div" and form != "text" else _BRACKETS[form]
             pairs = zip(operands, notation.loose(tree[1]), strict=True)
             template: str = getattr(notation, form)
             return template.format(*(bracketed.format(text) if is_loose else text for text, is_loose in pairs))

@@ -40,7 +40,7 @@ def test_a_fraction_stands_inside_its_own_brackets():
 def test_a_formula_is_read_out_in_words():
     html = ps.textbook.max_pool(k=3, s=2, rounding="ceil").explain((8,))._repr_html_()
     assert soup(html).select(".ps-maths[role=img]")[1]["aria-label"] == (
-        "= ceiling of open bracket, 8 minus 3, close bracket, over 2, end ceiling, plus 1 = 4"
+        "= ceiling of fraction 8 minus 3 over 2, end fraction, end ceiling, plus 1 = 4"
     )
 
 
