@@ -98,6 +98,13 @@ def test_a_verdict_goes_when_another_answer_is_typed_and_no_click_is_lost(page):
     expect(answer).to_have_value("")
 
 
+def test_on_a_phone_an_output_and_its_indices_have_one_scale(page):
+    page.set_viewport_size({"width": 359, "height": 800})
+    view = show(page, POOL, (4, 4), show="indices", controls=[])
+    x, y, indices = (it.bounding_box() for it in view.locator(".ps-grids svg").all())
+    assert x["y"] == y["y"] and abs(y["width"] - indices["width"]) < 1
+
+
 def test_link_code_and_save(page, tmp_path):
     view = show(page, POOL, (4, 5), cells=CELLS)
     view.get_by_role("button", name="Link").click()

@@ -47,6 +47,8 @@ _CHAIN = (
     "<path class='ps-joint' d='M5 8h6'/></svg>"
 )
 _POINTABLE = {"role": "application", "tabindex": "0", "aria_roledescription": "picture"}
+_NARROWEST = 120
+"""The width, in pixels, to which a picture may shrink."""
 _LEGIBLE = 20
 """The height, in pixels, to which a cell may shrink."""
 
@@ -193,8 +195,8 @@ class _Blocks:
             width = max(drawings[0].width, min(text_width(picture.caption, 12) + 16, 240))
             [grid] = picture.grids
             least = round(width * min(1, _LEGIBLE / grid.cell_height)) if len(grid.rows) > 1 else width
-            # A caption that wrapped would push its grid out of line with the others.
-            least = max(least, min(text_width(picture.caption, 12) + 12, width))
+            # Any narrower, a caption would wrap and push its grid out of line, and small grids would differ in scale.
+            least = max(least, min(width, _NARROWEST))
             style = f"flex:{least} 1 {least}px;max-width:min(100%,{width}px)"
         return self._captioned(picture, "".join(drawing.svg() for drawing in drawings), style)
 
