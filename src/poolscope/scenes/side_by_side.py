@@ -199,7 +199,7 @@ def _select(state: State, name: str) -> Control:
 def _controls(state: State) -> Iterator[Control]:
     idle = {"s": state["default_stride"], **dict.fromkeys(("before", "after"), state["padding"] != "explicit")}
     for name, (least, most) in _RANGES.items():
-        label, is_idle = f"p {name}" if least == 0 else name, idle.get(name, False)
+        label, is_idle = f"pad {name}" if least == 0 else name, idle.get(name, False)
         yield Control(name, label, "slider", state[name], least, most, hint=_HINTS.get(name, ""), muted=is_idle)
     yield _select(state, "padding")
     yield Control("ceil", "round up", "checkbox", state["ceil"])
