@@ -60,3 +60,14 @@ def test_markup_in_a_name_stays_text():
         assert "<script>" not in html
         assert "<b>" not in html
     assert "\x1b" not in str(found)
+
+
+def test_a_model_pasted_into_an_emptied_box_brings_its_shape_and_a_typed_shape_outlasts_an_edit():
+    def after(*changes):
+        return scenes.answer({"kind": "trace"}, [{"id": name, "value": value} for name, value in changes])["status"]
+
+    model = "keras.Sequential([keras.Input((40, 40, 3)), keras.layers.MaxPooling2D(2)])"
+    pasted = ("layers", ""), ("layers", model)
+    assert after(*pasted) == "Output shape: (None, 20, 20, 3)"
+    assert after(*pasted, ("layers", model.replace("(40", "(60"))) == "Output shape: (None, 30, 20, 3)"
+    assert after(*pasted, ("shape", "1x8x8x3"), ("layers", model.replace("(2)", "(4)"))) == "Output shape: (1, 2, 2, 3)"

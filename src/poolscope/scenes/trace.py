@@ -37,10 +37,18 @@ def start(found: Trace, *inputs: object, **options: Any) -> tuple[State, Trace]:
 def change(state: State, name: str, value: Any) -> State:
     """The shape of the old layers must not override one that the new layers state."""
     refuse_unknown([name], DEFAULT)
-    if name == "layers" and isinstance(value, str) and is_another_text(state[name], value):
-        with suppress(SpecError):
-            return {name: value, "shape": str(read_pasted(value).shape or state["shape"])}
+    if name == "layers" and isinstance(value, str):
+        is_replaced, stated = is_another_text(state[name], value), _stated_shape(value)
+        is_new = stated and (is_replaced or stated != _stated_shape(state[name]))
+        state = (FOLDS if is_replaced else state) | {"shape": stated if is_new else state["shape"]}
     return {**state, name: value} | ({"opened": []} if name in ("layers", "unfolded") else {})
+
+
+@lru_cache(maxsize=2)
+def _stated_shape(text: str) -> str:
+    with suppress(SpecError):
+        return str(read_pasted(text).shape or "")
+    return ""
 
 
 def draw(state: State, given: Trace | None) -> Scene:

@@ -26,7 +26,8 @@ def carried(state: State, old: Setup, new: Setup, said: str) -> State:
     cells = state["cells"]
     if old.layout and new.layout:
         cells = in_rank(cells, len(old.layout.spatial), len(new.layout.spatial))
-    left = [what for what in _settings_left(old, new) if what not in said]
+    said_of = said.replace("the windows", "the output size")
+    left = [what for what in _settings_left(old, new) if what not in said_of]
     if state["show"] in extras.shows(old.op) and state["show"] not in extras.shows(new.op):
         left.append(f"the {state['show']}")
     if missing := (_typed(old, state["cells"]) - _typed(new, cells)).total() if cells else 0:
