@@ -47,7 +47,9 @@ def test_link_figure_and_code_give_what_each_explorer_shows(explorers):
         last = shown["tour"][-1] if shown["tour"] else ""
         pinned = scenes.respond(shown["state"], [{"id": "@pin", "value": last}])
         saved = scenes.respond(links.read(pinned["link"]), [{"id": "@figure", "value": None}])
-        assert cells(saved["figure"]) == cells(shown["html"]), where
+        in_view = re.sub("<details.*?</details>", "", shown["html"])
+        assert cells(saved["figure"]) == cells(in_view), where
+        assert cells(in_view) == cells(shown["html"]) or "as it is now, without" in in_view, where
         assert not last or (cells(shown["html"]) and words(shown["points"][last][0]) in words(saved["figure"])), where
 
         for code in scenes.draw(shown["state"]).code:

@@ -72,7 +72,9 @@ def scene_html(scene: Scene, message: str = "") -> str:
     classes = flags("ps-body", beside=scene.controls and not scene.wide, dimmed=scene.problem)
     body = tag("div", classes, _controls(scene.controls) + stage + tag("div", "ps-below ps-stage", "".join(below)))
     code = tag("div", "ps-drawer", "".join(map(writer.block, scene.code)), data_drawer="code")
-    saves = _action("svg", "SVG") + _action("png", "PNG") + tag("span", "ps-quiet", "The picture as it is now.")
+    without = "".join(f", without “{escape(block.summary)}”" for block in pictures if block.summary)
+    saves = _action("svg", "SVG") + _action("png", "PNG")
+    saves += tag("span", "ps-quiet", f"The picture as it is now{without}.")
     save = tag("div", "ps-drawer ps-actions", saves, data_drawer="save")
     has_pictures = any(isinstance(block, Pictures | Network) for block in scene.blocks)
     return _bar(scene, has_pictures=has_pictures) + code + save + body
