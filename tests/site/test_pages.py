@@ -34,8 +34,16 @@ def test_the_check_finds_each_kind_of_fault(browser, tmp_path):
         assert kind in problems
 
 
-def test_every_link_and_anchor_leads_somewhere(site_folder):
+def test_every_link_leads_somewhere_and_no_page_loads_from_another_host(site_folder):
     assert list(check.broken_links(site_folder)) == []
+
+
+def test_a_page_may_link_to_another_host_but_not_load_from_it(tmp_path):
+    (tmp_path / "index.html").write_text(
+        """<link rel="canonical" href="https://a.invalid/"><a href="https://a.invalid/">A link</a>
+        <link rel="preconnect" href="https://b.invalid/"><img src="//c.invalid/d.png">"""
+    )
+    assert [it.split()[-1] for it in check.broken_links(tmp_path)] == ["https://b.invalid/", "//c.invalid/d.png"]
 
 
 def test_every_notebook_can_be_downloaded(site_folder):

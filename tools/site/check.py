@@ -22,7 +22,7 @@ def page_urls(site: Path) -> list[str]:
 
 
 def broken_links(site: Path) -> Iterator[str]:
-    """Every link, image and anchor within the site that leads nowhere."""
+    """Every link, image and anchor within the site that leads nowhere, and all that a page loads from elsewhere."""
     pages = {
         f"/{url}": BeautifulSoup((site / url / "index.html").read_bytes(), "html.parser") for url in page_urls(site)
     }
@@ -31,6 +31,8 @@ def broken_links(site: Path) -> Iterator[str]:
         for element in page.select("a[href], link[href], [src]"):
             written = element.get("href", element.get("src"))
             target = urlsplit(urljoin(url, written))
+            if target.netloc and element.name != "a" and element.get("rel") != ["canonical"]:
+                yield f"{url}: loads from another host {written}"
             if target.scheme or target.netloc:
                 continue
             if written.startswith("/") or not (target.path in pages or (site / unquote(target.path[1:])).is_file()):
