@@ -1,4 +1,4 @@
-# Every target sets up what it needs. Only Python 3.11+ and Node 20+ must be present; and micromamba, to run Caffe.
+# Every target sets up what it needs. Only Python 3.11+ and Node 20+ must be present; and micromamba, for Caffe and geckodriver.
 PYTHON ?= python3
 BIN := .venv/bin
 FRAMEWORKS := PYTHONPATH=src .venv-frameworks/bin/python
@@ -16,7 +16,7 @@ LOCK := .venv-lock/bin/uv pip compile --quiet --upgrade --universal --python-ver
 export NO_MKDOCS_2_WARNING := 1
 export OPENVINO_TELEMETRY_OPTOUT := 1
 
-.PHONY: serve site quick test test-frameworks lint format check-site setup lock conformance record bench
+.PHONY: serve site quick test test-frameworks test-firefox lint format check-site setup lock conformance record bench
 
 serve: setup  # the site, rebuilt as you edit, at http://127.0.0.1:8000/
 	$(BIN)/mkdocs serve
@@ -32,6 +32,9 @@ test: setup  # the package, the notebooks, the docs' examples, the site and the 
 
 test-frameworks: .venv-frameworks/.ready .venv-tosa/.ready  # the tests that need the real frameworks
 	$(FRAMEWORKS) -m pytest tools/conformance -ra $(PYTEST_ARGS)
+
+test-firefox: site .venv-firefox/.ready  # the site's main journeys, in the Firefox on the PATH
+	$(BIN)/pytest tools/site/test_firefox.py -ra $(PYTEST_ARGS)
 
 lint: setup  # the Python and the JavaScript: rules, format and types
 	$(BIN)/ruff check .
@@ -115,6 +118,11 @@ tools/node_modules/.wheels/.ready: locks/browser.txt tools/node_modules/.ready |
 .venv-caffe/.ready:
 	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --channel conda-forge caffe=1.0 python=3.6
 	for part in core imgcodecs imgproc; do ln -sf libopencv_$$part.so $(@D)/lib/libopencv_$$part.so.4.2; done
+	touch $@
+
+# Firefox's driver has no wheel either.
+.venv-firefox/.ready:
+	micromamba create --yes --quiet --prefix $(CURDIR)/$(@D) --channel conda-forge geckodriver=0.37
 	touch $@
 
 # Apart, so that a lock can be rewritten when it no longer installs.
