@@ -142,6 +142,12 @@ def test_the_losses_with_a_label_for_each_sample(kind, shapes, runs):
     assert ps.trace(inputs + layer("loss", kind, *(f"x{at}" for at in range(len(shapes))))).ok == runs
 
 
+def test_a_field_for_height_and_width_is_refused_on_three_axes():
+    fields = "num_output: 2 kernel_size: 5 kernel_size: 3 kernel_size: 3 stride_h: 1 stride_w: 1"
+    text = f'layer {{ name: "c" type: "Convolution" bottom: "x" top: "c" convolution_param {{ {fields} }} }}'
+    assert ps.trace(text, (1, 4, 18, 17, 7)).stop.is_failure
+
+
 def test_two_oddities_of_caffe_s():
     assert ps.trace(layer("p", "PReLU", "x"), (2, 2, 4, 12, 10)).causes == ["rank"]
     flatten = layer("f", "Flatten", "x", more="flatten_param { axis: 3 end_axis: 2 }")

@@ -38,7 +38,9 @@ class _Convolution(Conv):
 
     def layout(self, rank: int) -> Layout:
         """The input decides, unless a field is for a number of axes."""
-        stated = [2 if name[-2:] in ("_h", "_w") else len(it) for name, it in self.args.items() if _by_axis(name, it)]
+        if any(name.endswith(("_h", "_w")) for name in self.args):
+            return Layout.of(2)
+        stated = [len(it) for it in self.args.values() if isinstance(it, list)]
         return Layout.of(next(it for it in (*stated, rank - 2, 2) if it in self.spatial_ranks))
 
     def check_arguments(self) -> None:
@@ -58,10 +60,6 @@ class _Convolution(Conv):
     def native_call(self) -> str:
         # NetSpec finds a Deconvolution's fields only under this name.
         return f"L.{type(self).__name__}(x, convolution_param=dict({', '.join(keywords(self.args))}))"
-
-
-def _by_axis(name: str, value: object) -> bool:
-    return name.endswith(("_h", "_w")) or isinstance(value, list)
 
 
 class Convolution(_Convolution):
