@@ -84,6 +84,10 @@ def test_no_port_is_called_exact_where_the_converted_file_differs():
     pool = ps.textbook.avg_pool(k=1, s=2, rounding="ceil")
     assert ps.port(pool, "litert", (4, 4)).causes == ["pad-value"]
     assert (4, 4) not in ps.port(pool, "litert", (5, 5)).sizes
+    # At a width of 9, its last window lies in the padding.
+    padded = ps.op("tosa.AVG_POOL2D@2020-11", kernel=[3, 1], stride=[2, 3], pad=[1, 1, 0, 1])
+    sizes = ps.port(padded, "litert").sizes
+    assert (3, 8) in sizes and (3, 9) not in sizes
 
 
 def test_l2_pool_is_not_an_l2_norm():

@@ -240,7 +240,7 @@ class Fitter:
                 raise SpecError("A window with no cell cannot be made NaN.")
             gives_zero = any(map(_may_start_past_the_input, self.axes))
         masked = writing.MaskedAverage((Pad(border, 0), *pooling), 0.5 / taps if gives_zero else 0)
-        empty = Empty.ZERO if gives_zero else Empty.NATURAL
+        empty = Empty.NATURAL if self.writer.keeps_nan and not gives_zero else Empty.ZERO
         uncounted = _Uncounted(whole, dict(zip(self.names, border, strict=True)), empty)
         return Fit((*self._resizing(counted), masked, *_scaling(scale)), uncounted)
 
