@@ -60,3 +60,9 @@ def test_bad_settings_are_refused(setting):
 @pytest.mark.parametrize("transposed", [False, True])
 def test_no_change_breaks_it(transposed):
     assert len(list(wander(random.Random(0), 40, {"kind": "convolution", "transposed": transposed}, odd=0.2))) == 40
+
+
+def test_weights_may_be_fractions():
+    assert ps.explore("convolution", x="3 6 9 3", w="1/3 1/3 1/3").scene["status"] == "2 outputs: 6, 6"
+    with pytest.raises(ps.SpecError, match="'1/0' is not a number"):
+        ps.explore("convolution", w="1/0")

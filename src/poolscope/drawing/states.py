@@ -60,7 +60,10 @@ def read_number(text: object) -> Number:
     for kind in (int, float):
         with suppress(ValueError):
             return kind(spelt)
-    raise SpecError(f"{quote(text)} is not a number.", "Write it like 3, -0.5, inf or nan.")
+    with suppress(ValueError, ZeroDivisionError):
+        above, below = map(int, spelt.split("/"))
+        return above / below
+    raise SpecError(f"{quote(text)} is not a number.", "Write it like 3, -0.5, 1/3, inf or nan.")
 
 
 def explanation_blocks(explanation: Explanation) -> list[Block]:

@@ -79,7 +79,8 @@ class Resize(Windowed):
         if not axis.is_identity:
             widened = ", and more as the axis shrinks" if axis.antialias and axis.step > 1 else ""
             yield Step(f"The output is laid over the input so that {axis.coordinates}.")
-            yield Step(f"Each output reads {axis.interpolation}{widened}.")
+            edge = " At an edge it may read fewer." * (axis.interpolation.taps > 1)
+            yield Step(f"Each output reads {axis.interpolation}{widened}.{edge}")
         if unread := describe_unread(axis):
             yield Step(unread)
 

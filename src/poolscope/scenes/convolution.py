@@ -275,7 +275,8 @@ def _problem(layer: Convolution) -> SpecError | None:
         unfit = SpecError("The window is wider than the padded input.", "Use more cells or padding, or fewer weights.")
         return unfit if layer.count < 1 else None
     if layer.output_padding >= max(layer.s, layer.d):
-        problem = f"output_padding is {layer.output_padding}, but must be less than the stride or the dilation."
+        limit = f"the stride, {layer.s}" if layer.s >= layer.d else f"the dilation, {layer.d}"
+        problem = f"output_padding is {layer.output_padding}, but must be less than {limit}."
         return SpecError(problem, "Make it smaller: it stands for what a division by s left over.")
     return SpecError("The padding crops the whole output.", "Use a smaller p.") if layer.count < 1 else None
 

@@ -12,6 +12,7 @@ import pytest
 import poolscope as ps
 from poolscope import scenes
 from poolscope.drawing.scene import Heading, Prose
+from poolscope.scenes.exercises.convolutions import find_join
 from poolscope.scenes.exercises.topics import TOPICS, problem_for
 from support.wandering import wander
 
@@ -218,6 +219,7 @@ def test_a_slip_is_named(topic):
         ("window-target", "14", "no window fits"),
         ("window-target", "-2", "Give a whole number"),
         ("stride-target", "k=2, s=3", "The size is right. Cells 2, 5, 8 and 11 to 12 are never read"),
+        ("stride-target", "3", "Give 2 numbers, for k and s."),
         ("stride-target", "s=2, k=7", "Right."),
         ("stride-target", "1000000000000, 1", "no window fits"),
         ("stacks-linear", "36", "That is one channel's cells."),
@@ -295,3 +297,9 @@ def test_no_change_breaks_an_exercise():
     rng = random.Random(0)
     for topic in TOPICS:
         assert len(list(wander(rng, 6, {"kind": "exercise", "topic": topic}, odd=0.3))) == 6
+
+
+def test_the_widths_at_a_join_come_in_either_order():
+    problem = find_join(22, 2)
+    assert [problem.fault((Fraction(a), Fraction(b))) for a, b in [(11, 10), (10, 11)]] == ["", ""]
+    assert "rounded up" in problem.fault((Fraction(12), Fraction(11)))

@@ -75,7 +75,8 @@ def test_a_convolution_says_its_channels_and_makes_up_no_numbers():
     assert [picture.caption for picture in pictures(scene)] == ["input 5 × 5, 6 channels", "output 3 × 3, 8 channels"]
     assert [numbers(picture) for picture in pictures(scene)] == [{}, {}]
     assert scene.points["y0_1"].says == (
-        "output[0, 1] is a weighted sum of input[0:2, 1:4] and 3 cells of padding, in each of 3 channels (its group)."
+        "output[0, 1] is one weighted sum of input[0:2, 1:4] and 3 cells of padding, "
+        "across all 3 channels of its group."
     )
     assert set(scene.points["y0_1"].taps) == {f"x{i}_{j}" for i in (-1, 0, 1) for j in (1, 2, 3)}
     assert any("no weights" in getattr(block, "text", "") for block in scene.blocks)
@@ -149,12 +150,19 @@ def test_a_mirrored_cell_and_its_copies_light_each_other():
     assert [key for key in points["x2"].results if key[0] == "y"] == ["y0", "y4"]
 
 
-def test_a_resize_has_numbers_only_where_it_copies():
+def test_a_resize_has_numbers_only_where_it_copies_or_blends_linearly():
     nearest = scene_of(ps.keras.UpSampling1D(2), (1, 2, 1), cells=[4, 7])
     assert list(numbers(pictures(nearest)[1]).values()) == [4, 4, 7, 7]
-    linear = scene_of(ps.torch.interpolate(scale_factor=2, mode="linear"), (1, 1, 3))
-    assert numbers(pictures(linear)[1]) == {}
-    assert linear.points["y3"].says == "output[3] lies at [1.25] in the input, and reads input[1:3]."
+    linear = scene_of(ps.torch.interpolate(scale_factor=2, mode="linear"), (1, 1, 4), cells=[8, 16, 4, 12])
+    assert list(numbers(pictures(linear)[1]).values()) == [8, 10, 14, 13, 7, 6, 10, 12]  # As torch gives.
+    assert linear.points["y3"].says == "output[3] lies at [1.25] in the input, and blends 0.75 × 16 + 0.25 × 4 = 13."
+    cubic = scene_of(ps.torch.interpolate(scale_factor=2, mode="bicubic"), (1, 1, 3, 3))
+    assert numbers(pictures(cubic)[1]) == {}
+
+
+def test_a_mode_for_another_rank_is_told_the_mode_for_this_one():
+    with pytest.raises(ps.SpecError, match='For this shape, set mode to "linear"'):
+        ps.torch.interpolate(scale_factor=2, mode="bilinear").plan((1, 1, 4))
 
 
 @pytest.mark.parametrize("name", LAYERS)

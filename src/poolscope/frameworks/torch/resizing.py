@@ -9,7 +9,7 @@ from poolscope.frameworks.torch.common import TorchOperator, edition
 from poolscope.geometry.borders import Border
 from poolscope.geometry.plan import Layout, Plan, Role, spatial_names
 from poolscope.geometry.upsampling import Coordinates, Interpolation, Resampled
-from poolscope.inputs import FLOATS, SIGNED, integers
+from poolscope.inputs import FLOATS, SIGNED, Shape, integers
 from poolscope.ops.arguments import FLAG, Choice, Number, Pads, Pair, PerAxis, argument, shown
 from poolscope.ops.pad import Pad, cells_kept, refuse_empty_output, refuse_pads_past_the_input
 from poolscope.ops.resize import Resize, Scales
@@ -127,6 +127,20 @@ class interpolate(TorchOperator, Resize):
         listed = [len(it) for it in (self.size, self.scale_factor) if isinstance(it, tuple)]
         spatial = _FILTER_RANKS.get(self.mode) or next(iter(listed), rank - 2)
         return Layout.of(min(max(spatial, 1), 3))
+
+    def resolve(self, shape: Shape, dtype: str | None = None) -> Plan:
+        spatial = len(shape) - 2
+        fitting = [f'"{mode}"' for mode, rank in _FILTER_RANKS.items() if rank == spatial]
+        is_listed = isinstance(self.size, tuple) or isinstance(self.scale_factor, tuple)
+        if fitting and not is_listed and not self.antialias and _FILTER_RANKS.get(self.mode, spatial) != spatial:
+            layout = self.layout(len(shape))
+            raise SpecError(
+                f'mode "{self.mode}" takes an input of rank {len(layout)} ({layout}), '
+                f"but the shape {shape} has {len(shape)}.",
+                f"For this shape, set mode to {listing(fitting)}.",
+                cause="rank",
+            )
+        return super().resolve(shape, dtype)
 
     def sampled(self, axis: Resampled) -> Resampled:
         aligned = Coordinates.ALIGN_CORNERS if self.align_corners else Coordinates.HALF_PIXEL

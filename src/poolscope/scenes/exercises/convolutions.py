@@ -122,19 +122,19 @@ def find_output_padding(axis: Sliding) -> Problem:
     """What brings a transposed convolution back to the size that a convolution over `axis` was given."""
     size, extra = axis.known_size, axis.travel % axis.stride
     back = TransposedConvolution([1] * axis.count, [1] * axis.kernel, axis.stride, axis.before, output_padding=extra)
-    short = f"With none, the transposed convolution gives {size - extra}."
+    short = f"With no output padding, the transposed convolution gives {size - extra}."
     return Problem(
         question=f"A convolution with `k\xa0=\xa0{axis.kernel}`, {_settings(back)} takes {size} cells to {axis.count}. "
         f"Which `output_padding` lets its transpose, with the same settings, take {axis.count} back to {size}?",
         answer=[extra],
         working=[short, *back.size_steps()],
         slips=[
-            Slip([size - extra], "the size with no output padding", f"What does that lack of {size}?"),
+            Slip([size - extra], "the size with no output padding", f"How many more cells make {size}?"),
             Slip([0], "right only if the convolution left nothing over", short),
-            Slip([axis.stride - 1], "the most that it can be", short),
-            Slip([size % axis.stride], "the remainder of n / s", "It is that of (n + 2p − k) / s."),
+            Slip([axis.stride - 1], "the largest output padding allowed", short),
+            Slip([size % axis.stride], "the remainder of m / s", f"Use that of (m + 2p − k) / s, with m = {size}."),
         ],
-        hint="Work out the size with no output padding, and see what it lacks.",
+        hint="Work out the size with no output padding, and count the cells that are missing.",
         solved=back,
     )
 
@@ -187,6 +187,7 @@ def find_join(size: int, levels: int) -> Problem:
     return Problem(
         question=f"{_unet(levels)} The input is {size} wide. Which two widths meet at the first join that fails?",
         names=("skip", "doubled"),
+        any_order=True,
         answer=(skip, skip - 1),
         working=[
             f"Going down, the width is {' → '.join(map(str, sizes))}.",
@@ -195,7 +196,6 @@ def find_join(size: int, levels: int) -> Problem:
         ],
         slips=[
             Slip((skip, skip + 1), "the pair if the pools rounded up", "They round down."),
-            Slip((skip - 1, skip), "the right pair, the other way round", "The skip comes first."),
             Slip((skip, skip // 2), "the pair before the doubling", "Double the smaller."),
             Slip((size, sizes[-1] << levels), "the input against the whole way back", deepest),
             *(Slip((it, it - 1), "a join that is never reached", deepest) for it in odd[:-1]),

@@ -110,6 +110,8 @@ class Problem:
     """For a shape, the names by which a learner may give its sizes."""
     is_row: bool = False
     """Whether the answer is a row of cells, whose length is part of the question."""
+    any_order: bool = False
+    """Whether the answer's numbers may come in any order."""
     code: Sequence[str] = ()
     """Lines that the question refers to."""
     pictures: Sequence[Picture] = ()
@@ -146,9 +148,13 @@ class Problem:
 
     def fault(self, typed: Response) -> str:
         """What is wrong with this answer, or nothing."""
-        if is_close(typed, self.answer):
+
+        def is_typed(answer: Sequence[Fraction | int]) -> bool:
+            return is_close(tuple(sorted(typed)), sorted(answer)) if self.any_order else is_close(typed, answer)
+
+        if is_typed(self.answer):
             return ""
-        if guilty := [slip for slip in self.slips if is_close(typed, slip.answer)]:
+        if guilty := [slip for slip in self.slips if is_typed(slip.answer)]:
             # The likeliest, and the next, since one answer can come from two.
             leads = zip(("That is", "Or it is"), guilty, strict=False)
             return " ".join(f"{lead} {slip.what}. {slip.fix}" for lead, slip in leads)

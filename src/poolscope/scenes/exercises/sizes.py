@@ -165,7 +165,9 @@ class Target(Problem):
         return self.pool.replace(**settings), size
 
     def fault(self, typed: Response) -> str:
-        if len(typed) != len(self.names) or any(number.denominator > 1 or number < 0 for number in typed):
+        if len(typed) != len(self.names):
+            return f"Give {counted(len(self.names), 'number')}, for {listing(self.names, 'and')}."
+        if any(number.denominator > 1 or number < 0 for number in typed):
             return f"Give a whole number, not below 0, for {listing(self.names, 'and')}."
         try:
             pool, size = self._attempt(typed)

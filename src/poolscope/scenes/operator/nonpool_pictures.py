@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import cached_property
+from itertools import product
 from math import prod
 from typing import Any, ClassVar
 
@@ -11,7 +13,7 @@ from poolscope.errors import counted
 from poolscope.geometry.arithmetic import flat_index
 from poolscope.geometry.axis import Axis, Window, length, within
 from poolscope.geometry.borders import Border
-from poolscope.geometry.numbers import Number, Position, stored, written
+from poolscope.geometry.numbers import Number, Position, is_integer, stored, written
 from poolscope.geometry.plan import Plan
 from poolscope.geometry.reduction import Reduce, census
 from poolscope.geometry.upsampling import Channels, Interpolation, Resampled, Transposed
@@ -58,10 +60,9 @@ class ConvDrawing(_Weighted):
         reads += f" and {counted(padding, 'cell')} of padding" if padding else ""
         groups = self._channels.groups
         span = self._channels.span if groups > 0 else self._channels.known_size
-        channels = f"each of {span} channels" if span > 1 else "1 channel"
-        return (
-            f"{subscript('output', index)} is a weighted sum of {reads}, in {channels}{' (its group)' * (groups > 1)}."
-        )
+        channels = {1: "in 1 channel", 2: "across both channels"}.get(span, f"across all {span} channels")
+        channels += " of its group" * (groups > 1)
+        return f"{subscript('output', index)} is one weighted sum of {reads}, {channels}."
 
     def _margin_effect(self, style: Style) -> str:
         return f"It holds {'zeros' if self.border is Border.CONSTANT else self.border}."
@@ -278,10 +279,30 @@ class ResizeDrawing(_Copying):
         return {i: view.axis for i, view in enumerate(self.views) if isinstance(view.axis, Resampled)}
 
     @cached_property
+    def _blends(self) -> bool:
+        return any(axis.interpolation.blends for axis in self._resampled.values())
+
+    @cached_property
     def has_numbers(self) -> bool:
-        """Only the nearest cell's number is the output's as it is."""
-        kinds = {axis.interpolation for axis in self._resampled.values()}
-        return all(kind.taps == 1 and kind is not Interpolation.AREA for kind in kinds)
+        """A copy has, and so has a plain linear blend. Each framework filters, and rounds integers, in its own way."""
+        axes = [axis for axis in self.plan.axes if isinstance(axis, Resampled)]
+        is_linear = all(axis.interpolation is Interpolation.LINEAR and not axis.antialias for axis in axes)
+        is_plain = is_linear and len(axes) == len(self._resampled) and not is_integer(self.numbers.dtype)
+        return is_plain or not self._blends
+
+    def _terms(self, index: Position) -> list[tuple[float, Number]]:
+        """The share and the number of each cell that this output blends."""
+        along = [
+            (self._resampled[i].shares(at) or {}) if i in self._resampled else {at: Fraction(1)}
+            for i, at in enumerate(index)
+        ]
+        return [
+            (float(prod(it[at] for it, at in zip(along, cell, strict=True))), self.number(self.position(cell)))
+            for cell in product(*along)
+        ]
+
+    def value(self, index: Position) -> Number:
+        return sum(share * number for share, number in self._terms(index)) if self._blends else super().value(index)
 
     @cached_property
     def no_values(self) -> str:
@@ -290,6 +311,9 @@ class ResizeDrawing(_Copying):
     def _about_window(self, index: Position) -> str:
         place = ", ".join(written(float(axis.place(index[i]))) for i, axis in self._resampled.items())
         lies = f"{subscript('output', index)} lies at [{place}]"
+        if self.has_numbers and self._blends and len(terms := self._terms(index)) > 1:
+            blend = " + ".join(f"{written(share)} × {written(number)}" for share, number in terms)
+            return f"{lies} in the input, and blends {blend} = {written(self.value(index))}."
         if self.has_numbers and (source := self._source(index)):
             return f"{lies} in the input, and copies {self._input(source)}."
         windows = self.windows(index)
