@@ -167,7 +167,7 @@ def test_a_port_is_prototxt_that_reads_back_and_ports_back(source, wanted):
 
 
 def test_a_fix_may_change_the_method_or_make_it_global():
-    assert 'set `pool="AVE"`' in str(ps.compare(MEANT, MEANT.replace(pool="MAX"), SHAPE))
+    assert "set `pool: AVE`" in str(ps.compare(MEANT, MEANT.replace(pool="MAX"), SHAPE))
     assert "leave out `kernel_size`" in str(ps.compare("nn.AdaptiveAvgPool2d(1)", Pooling("AVE", 7), SHAPE))
 
 

@@ -10,6 +10,7 @@ import pytest
 
 import poolscope as ps
 from poolscope.frameworks.registry import FRAMEWORKS
+from poolscope.geometry.reduction import Reduce
 from support import random_pools as pools
 from tools.conformance import ports
 
@@ -31,8 +32,10 @@ def test_the_code_gives_the_values_of_its_source(installed_target, framework):
             if None not in asked and not pools.accepts(op, pools.shape_for(op, asked)):
                 continue
             found = ps.port(op, installed_target, pools.shape_for(op, asked))
-            # Caffe's mean of a window past the input is NaN or 0 by where it starts, which no other can be.
-            is_its_own = framework == "caffe" and "pad-value" in found.causes
+            # In Caffe and Paddle, an empty window's mean may be NaN or 0 by where it starts, which no other can be.
+            is_its_own = (
+                framework in ("caffe", "paddle") and op.reduce is Reduce.AVERAGE and "pad-value" in found.causes
+            )
             if not found.code and (installed_target not in COMPLETE or is_its_own):
                 continue
             assert found.code and (None in asked or asked in found.sizes), (op, asked, found.headline)
