@@ -29,6 +29,15 @@ class Slice:
     cuts: tuple[Pair, ...]
     """The cells to take off before and after each axis."""
 
+    @property
+    def starts(self) -> list[int]:
+        return [before for before, _ in self.cuts]
+
+    @property
+    def stops(self) -> list[int]:
+        """As a graph's slice takes them, where the largest int64 stands for the end."""
+        return [-after or 2**63 - 1 for _, after in self.cuts]
+
 
 @dataclass(frozen=True)
 class Pad:

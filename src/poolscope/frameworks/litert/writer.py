@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from poolscope.errors import Cause
-from poolscope.frameworks.tf.writer import LIBRARY
+from poolscope.frameworks.tf.writer import LIBRARY, global_pool
 from poolscope.geometry.numbers import is_integer
 from poolscope.geometry.plan import Role
 from poolscope.geometry.reduction import IntegerRounding, Reduce, Reduction
@@ -17,8 +17,7 @@ _ANY_DATA = -1e30
 
 def _call(recipe: Recipe, op: Windowed) -> str:
     if not op.has(Role.KERNEL):
-        function = "reduce_max" if op.reduce is Reduce.MAX else "reduce_mean"
-        return f"tf.{function}(x, axis={list(recipe.layout.spatial)}{', keepdims=True' * ('keepdims' in op.args)})"
+        return global_pool(recipe, op)
     ksize, strides = (list(op.per_axis(role, recipe.layout)) for role in (Role.KERNEL, Role.STRIDE))
     window = f"ksize={ksize}, strides={strides}, padding={literal(op.value_of(Role.PADDING))}"
     if op.reduce is Reduce.LP:

@@ -14,7 +14,6 @@ from poolscope.ops.operator import keywords, literal
 from poolscope.ops.spelling import choose
 from poolscope.writing import EVERY_STAGE, Recipe, Stage, Writer
 
-_TO_THE_END = 2**63 - 1
 _TYPES = {"float32": "FLOAT", "float64": "DOUBLE"}
 
 
@@ -66,9 +65,8 @@ class _Graph:
     def _stage(self, stage: Stage, x: str) -> str:
         layout = self.recipe.layout
         match stage:
-            case stages.Slice(cuts):
-                starts = self._integers("starts", [before for before, _ in cuts])
-                ends = self._integers("ends", [-after or _TO_THE_END for _, after in cuts])
+            case stages.Slice():
+                starts, ends = self._integers("starts", stage.starts), self._integers("ends", stage.stops)
                 return self._node("Slice", x, starts, ends, self._integers("axes", layout.spatial))
             case stages.Pad(pads, fill, border):
                 by_side = [pad for side in zip(*layout.spread(pads, (0, 0)), strict=True) for pad in side]

@@ -8,8 +8,6 @@ from poolscope.ops.pool import Pool
 from poolscope.ops.windowed import Windowed
 from poolscope.writing import EVERY_STAGE, Library, Recipe, Stage, Writer
 
-_TO_THE_END = 2**63 - 1
-
 
 def _constant(value: float) -> str:
     return f"ops.constant({literal(value)}, x.get_element_type())"
@@ -35,8 +33,7 @@ class _Nodes(Library):
 
         match stage:
             case stages.Slice(cuts):
-                starts, stops = [before for before, _ in cuts], [-after or _TO_THE_END for _, after in cuts]
-                return f"ops.slice(x, {starts}, {stops}, {[1] * len(cuts)}, {list(recipe.layout.spatial)})"
+                return f"ops.slice(x, {stage.starts}, {stage.stops}, {[1] * len(cuts)}, {list(recipe.layout.spatial)})"
             case stages.Scale(factor):
                 return f"ops.multiply(x, {_constant(float(factor))})"
             case stages.Power(exponent):

@@ -24,6 +24,10 @@ def _call(recipe: Recipe, op: Windowed) -> str:
         return op.native_call()
     if not isinstance(op, Pool):
         return f"tf.{keras_writer.call(recipe, op)}"
+    return global_pool(recipe, op)
+
+
+def global_pool(recipe: Recipe, op: Windowed) -> str:
     function = "reduce_max" if op.reduce is Reduce.MAX else "reduce_mean"
     return f"tf.{function}(x, axis={list(recipe.layout.spatial)}{', keepdims=True' * ('keepdims' in op.args)})"
 
